@@ -1,0 +1,1 @@
+"""Sleep and ECG experiments with hidden Markov models."""

@@ -1,0 +1,1 @@
+"""Signals as arrays: recordings, epochs, spectra, quality and heartbeats."""

@@ -1,0 +1,31 @@
+"""A recording in memory, whatever file it came from."""
+
+from dataclasses import dataclass
+
+from physiohmm.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One signal at its own sampling rate.
+
+    `samples` is (time,). Sample i lies i / rate seconds after the recording's start, so a gap in
+    the file is a run of NaN. Values are microvolts if `calibrated`, and of unknown gain otherwise.
+    """
+
+    name: str
+    samples: Floats
+    rate: float
+    calibrated: bool = True
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The named channels of one recording, and its (beats,) beat times in seconds, if given."""
+
+    duration: float
+    eeg: tuple[Channel, ...] = ()
+    eog: tuple[Channel, ...] = ()
+    emg: tuple[Channel, ...] = ()
+    ecg: tuple[Channel, ...] = ()
+    beats: Floats | None = None

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public recordings, which are not part of the project."""
+    folder = os.environ.get("PHYSIOHMM_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs real recordings: set PHYSIOHMM_DATA to their folder")
+    return Path(folder).resolve()
