@@ -1,0 +1,70 @@
+"""Stretches of a channel that hold no usable signal, found without knowing its gain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Booleans, Floats
+from physiohmm.signals.epochs import count_between
+from physiohmm.signals.recording import Channel
+
+FLAT_RANGE = 0.01  # of the channel's median range in a window: a loose lead still jitters a little
+CLIPPED_SAMPLES = 0.2  # share of a window's samples that rest at its highest or lowest value
+CLIPPED_WINDOWS = 0.1  # share of an epoch's windows that may be clipped
+FEWEST_SAMPLES = 16  # a few equal values in a slow channel are no sign of a fault
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Marks for consecutive windows of `size` samples, each (windows,)."""
+
+    size: int
+    flat: Booleans
+    clipped: Booleans
+
+
+def find_faults(channel: Channel, seconds: float = 1.0) -> Faults:
+    """Mark flat and clipped windows. A window with a sample that is not finite gets no mark."""
+    size = max(round(seconds * channel.rate), FEWEST_SAMPLES)
+    count = len(channel.samples) // size
+    windows = channel.samples[: count * size].reshape(count, size)
+    with np.errstate(invalid="ignore"):
+        top, bottom = windows.max(axis=1), windows.min(axis=1)
+        ranges = top - bottom
+    alive = np.isfinite(ranges) & (ranges > 0)
+    if not alive.any():
+        return Faults(size, ranges == 0, np.zeros(count, dtype=bool))
+
+    usual_range = np.median(ranges[alive])
+    with np.errstate(invalid="ignore"):
+        baseline = np.median(windows.mean(axis=1)[alive])
+    repeated = windows[:, 1:] == windows[:, :-1]
+    resting = np.zeros(count)
+    for extreme in (top, bottom):
+        # A noiseless ECG rests on its baseline between beats, and that is no rail.
+        is_rail = np.abs(extreme - baseline) > usual_range / 4
+        resting += is_rail * (repeated & (windows[:, 1:] == extreme[:, None])).sum(axis=1)
+    return Faults(size, ranges <= FLAT_RANGE * usual_range, resting >= CLIPPED_SAMPLES * size)
+
+
+def usable_epochs(channel: Channel, onsets: Floats, epoch: float) -> Booleans:
+    """(epochs,) True where the channel is complete, nowhere flat, and hardly clipped."""
+    starts = np.rint(onsets * channel.rate).astype(int)
+    stops = np.rint((onsets + epoch) * channel.rate).astype(int)
+    holes = np.flatnonzero(~np.isfinite(channel.samples))
+    complete = (starts < stops) & (stops <= len(channel.samples))
+    complete &= np.searchsorted(holes, starts) == np.searchsorted(holes, stops)
+
+    faults = find_faults(channel)
+    first, last = starts // faults.size, -(-stops // faults.size)
+    flat = count_between(faults.flat, first, last) > 0
+    clipped = count_between(faults.clipped, first, last) > CLIPPED_WINDOWS * (last - first)
+    return np.asarray(complete & ~flat & ~clipped)
+
+
+def usable_samples(channel: Channel, seconds: float) -> Booleans:
+    """(time,) True outside the flat, clipped or incomplete windows of that many seconds."""
+    faults = find_faults(channel, seconds)
+    faulty = np.append(faults.flat | faults.clipped, False)  # the last window is a remainder
+    faulty[np.flatnonzero(~np.isfinite(channel.samples)) // faults.size] = True
+    return np.repeat(~faulty, faults.size)[: len(channel.samples)]

@@ -1,0 +1,1 @@
+"""Features of each epoch, for staging sleep."""
