@@ -21,7 +21,7 @@ _SPELLINGS = {
     "S4": "s4 n4 nrem4 nonrem4 stage4 stageiv",
     "REM": "r rem ps paradoxical",
     "S1 S2": "light core",
-    "S3 S4": "n3 nrem3 nonrem3 n34 s34 stage34 deep",
+    "S3 S4": "n3 nrem3 nonrem3 n34 s34 stage34 deep sws slowwave",
     "S1 S2 S3 S4": "nrem nonrem nr",
     "S1 S2 S3 S4 REM": "sleep asleep",
 }
@@ -30,6 +30,7 @@ _MEANINGS = {
     for finest, spellings in _SPELLINGS.items()
     for spelling in spellings.split()
 }
+_FINEST = _MEANINGS["sleep"] | _MEANINGS["w"]
 _UNSCORED_KEYS = re.compile(
     r"\?*|m|mt|mvt|movement(time)?|arte?i?facts?|art|(un|not)(scored|staged|known|scorable)"
     r"|noscore|nostage|undefined|indeterminate|na|nan|none|u|uns|disconnected"
@@ -88,8 +89,7 @@ class StageSet:
         return next((i for i, cover in enumerate(self.covers) if meaning <= cover), None)
 
     def _only(self, finest: str) -> int | None:
-        known = _MEANINGS["sleep"] | _MEANINGS["w"]
-        return next((i for i, cover in enumerate(self.covers) if cover & known == {finest}), None)
+        return next((i for i, cover in enumerate(self.covers) if cover & _FINEST == {finest}), None)
 
 
 def stage_set(spec: str | Sequence[str] | Mapping[str, Sequence[str]]) -> StageSet:
@@ -118,11 +118,10 @@ def stage_set(spec: str | Sequence[str] | Mapping[str, Sequence[str]]) -> StageS
 
 def merge_map(fine: StageSet, coarse: StageSet) -> Integers:
     """(fine stages,) the coarse stage that holds each fine one. Do not index it with UNSCORED."""
-    known = _MEANINGS["sleep"] | _MEANINGS["w"]
     merged = []
     for name, cover in zip(fine.names, fine.covers, strict=True):
         # A stage's private spellings matter only where it has no meaning in the vocabulary.
-        stage = coarse._covering(cover & known or _meaning(name))
+        stage = coarse._covering(cover & _FINEST or _meaning(name))
         if stage is None:
             raise InputError(
                 f"the stage {name!r} does not fit into one of {' '.join(coarse.names)}"
@@ -144,7 +143,7 @@ def _meaning(label: str) -> frozenset[str]:
 
 
 def _names_a_stage(label: str) -> bool:
-    return re.match(r"\s*(sleep[\W_]*)?stage[\W_]+\w", label.casefold()) is not None
+    return re.fullmatch(r"\s*(sleep[\W_]*)?stage[\W_]+\w{1,4}\s*", label.casefold()) is not None
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,139 @@
+"""Annotation files as events. A new format is one more function here."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from physiohmm.errors import InputError
+from physiohmm.io.edf import EdfFile
+from physiohmm.io.events import Events
+from physiohmm.io.files import file_format
+from physiohmm.io.limits import check_seconds
+from physiohmm.io.physionet import read_marks
+from physiohmm.io.tables import Table, column_name, find_table, read_lines, single_column
+
+_ONSET = re.compile(r"(onset|start|start_?time|time)(_s|_sec|_seconds)?")
+_DURATION = re.compile(r"(duration|dur|length)(_s|_sec|_seconds)?")
+_END = re.compile(r"(end|stop)(_?time)?(_s|_sec|_seconds)?")
+# In order of preference.
+_LABELS = [
+    re.compile(r"(sleep_?)?stages?|labels?|hypno(gram)?"),
+    re.compile(r"(sleep_?)?stage_.+|.+_stage"),
+    re.compile(r"trial_type|description|annotations?|event|state|score"),
+    re.compile(r"value"),
+]
+
+
+@dataclass(frozen=True)
+class LabelList:
+    """Labels without times, one for each epoch from the recording's start."""
+
+    labels: tuple[str, ...]
+
+
+def read_annotations(path: Path, column: str | None = None) -> Events | LabelList:
+    """EDF+ annotations, WFDB notes, a table of events or a list. `column` names the labels."""
+    kind = file_format(path)
+    if kind == "edf":
+        events = EdfFile(path).events()
+    elif kind == "wfdb-annotation":
+        events = _wfdb_notes(path)
+    else:
+        lines = read_lines(path)
+        if lines and lines[0].lstrip().startswith(("<", "RemLogic")):
+            raise InputError(f"{path}: XML and RemLogic exports are not read; export EDF+ or CSV")
+        table = find_table(path, lines, lambda names: _is_header(names, column))
+        if table is None:
+            return _label_list(single_column(path, lines, "label", _LABELS[0]))
+        if not _matching(table.names, _ONSET):
+            return _numbered_list(table, _label_column(table, column))
+        events = _table_events(table, _label_column(table, column))
+    check_seconds(path, max(np.abs(events.onsets).max(initial=0), events.durations.max(initial=0)))
+    return events
+
+
+def _wfdb_notes(path: Path) -> Events:
+    """The first word of each note. As in PhysioNet's slpdb, 1 to 4 beside W are stages."""
+    marks = read_marks(path)
+    noted = [i for i, note in enumerate(marks.notes) if note.strip()]
+    words = [marks.notes[i].split()[0] for i in noted]
+    if {"W", "R"} & set(words) and set(filter(str.isdigit, words)) <= set("1234"):
+        words = [f"S{word}" if word.isdigit() else word for word in words]
+    return Events(marks.times[noted], np.zeros(len(noted)), tuple(words))
+
+
+def _matching(names: Sequence[str], pattern: re.Pattern[str]) -> list[int]:
+    return [i for i, name in enumerate(names) if pattern.fullmatch(name)]
+
+
+def _is_header(names: Sequence[str], column: str | None) -> bool:
+    labelled = any(_matching(names, pattern) for pattern in _LABELS)
+    labelled |= column is not None and column_name(column) in names
+    if _matching(names, _ONSET):
+        return labelled or bool(_matching(names, _DURATION))
+    return labelled and "epoch" in names
+
+
+def _label_column(table: Table, column: str | None) -> int:
+    if column is not None:
+        found = _matching(table.names, re.compile(re.escape(column_name(column))))
+    else:
+        found = next(filter(None, (_matching(table.names, pattern) for pattern in _LABELS)), [])
+    if len(found) > 1:
+        choices = " and ".join(repr(table.header[i]) for i in found)
+        raise InputError(f"{table.path}: {choices} may each hold the labels; name one `stage`")
+    if not found:
+        raise InputError(f"{table.path}: has no column `{column or 'stage'}` for the labels")
+    return found[0]
+
+
+def _table_events(table: Table, label: int) -> Events:
+    names = table.names
+    onset = names.index("onset") if "onset" in names else _matching(names, _ONSET)[0]
+    duration, end = _matching(names, _DURATION), _matching(names, _END)
+    times = table.numbers([onset, *(duration or end)[:1]])
+    rows = [(line, _unescaped(cells[label])) for line, cells in table.rows()]
+    onsets = times[:, 0]
+    faulty = ~np.isfinite(onsets) | np.isinf(times[:, -1])
+    if faulty.any():
+        raise table.fault(rows[faulty.argmax()][0], "the onset or duration is not a finite number")
+    check_seconds(table.path, np.nanmax(np.abs(times), initial=0))
+    # With neither a duration nor an end, the last column is the onset itself, which gives 0.
+    durations = np.nan_to_num(times[:, -1] if duration else times[:, -1] - onsets)
+    if (durations < 0).any():
+        raise table.fault(rows[durations.argmin()][0], "the duration is negative")
+    return Events(onsets, durations, tuple(text for _, text in rows))
+
+
+def _numbered_list(table: Table, label: int) -> LabelList:
+    numbers = table.numbers([table.names.index("epoch")])[:, 0]
+    if not any(np.array_equal(numbers, np.arange(len(numbers)) + first) for first in (0, 1)):
+        raise InputError(
+            f"{table.path}: epochs are not numbered in a row from 0 or 1; "
+            "give `onset` and `duration` in seconds"
+        )
+    return LabelList(tuple(_unescaped(cells[label]) for _, cells in table.rows()))
+
+
+def _label_list(table: Table) -> LabelList:
+    labels: list[str] = []
+    previous = None
+    for number, text in enumerate(table.lines, start=table.first_line):
+        if re.search(r"[\t,;]", text.strip()):
+            raise table.fault(
+                number, "several columns, but no header with `onset`, `duration` and `stage`"
+            )
+    for line, cells in table.rows():
+        if previous is not None and line > previous + 1:
+            raise table.fault(previous + 1, "is this an epoch? Write ? if so, or delete the line")
+        labels.append(_unescaped(cells[0]))
+        previous = line
+    return LabelList(tuple(labels))
+
+
+def _unescaped(text: str) -> str:
+    """Undo what `write_table` does to text that a spreadsheet would run."""
+    return re.sub(r"^'(?=[-=+@])", "", text)

@@ -1,0 +1,19 @@
+"""Labelled stretches of time, whatever file they came from."""
+
+from dataclasses import dataclass
+
+from physiohmm.arrays import Floats
+from physiohmm.io.clock import ClockTime
+
+
+@dataclass(frozen=True)
+class Events:
+    """`onsets` and `durations` are (events,) seconds; a mark with no duration has 0.
+
+    Onsets count from `start` where the file has a clock, and else from the recording's start.
+    """
+
+    onsets: Floats
+    durations: Floats
+    labels: tuple[str, ...]
+    start: ClockTime | None = None

@@ -1,0 +1,58 @@
+"""Opening a user's file, and telling its format from its content."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from charset_normalizer import from_bytes
+
+from physiohmm.errors import InputError
+from physiohmm.io.limits import MAX_FILE_BYTES, check_count
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: no such file")
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        check_count(path, path.stat().st_size, MAX_FILE_BYTES, "bytes")
+        return file.read()
+
+
+def read_text(path: Path) -> str:
+    match = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path}: not a text file, or damaged; save tables as CSV in UTF-8")
+    return str(match)
+
+
+def file_format(path: Path) -> Literal["edf", "parquet", "wfdb-annotation", "text"]:
+    """Extensions say little here: EDF comes as .rec, and a WFDB annotation under any name."""
+    with opened(path) as file:
+        head = file.read(256)
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 2, 0))
+        tail = file.read()
+    if size == 0:
+        raise InputError(f"{path}: the file is empty")
+    if head.startswith((b"0       ", b"\xffBIOSEMI")) and b"\n" not in head:
+        return "edf"
+    if head.startswith(b"PAR1"):
+        return "parquet"
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")):
+        raise InputError(f"{path}: a workbook or archive; save it as CSV, or unpack it")
+    if tail == b"\0\0" and size % 2 == 0 and not head.startswith(b"\xff\xfe\0\0"):
+        return "wfdb-annotation"
+    return "text"

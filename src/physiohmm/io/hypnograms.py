@@ -1,0 +1,151 @@
+"""A reference hypnogram, laid on the epochs of its recording."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+from physiohmm.errors import InputError
+from physiohmm.io.annotations import LabelList, read_annotations
+from physiohmm.io.clock import ClockTime
+from physiohmm.io.codings import code_table, stage_of
+from physiohmm.io.events import Events
+from physiohmm.io.limits import MAX_EPOCHS, check_count, check_seconds
+from physiohmm.io.scoring import Stretches, stage_stretches
+from physiohmm.tasks.sleep.stages import UNSCORED, StageSet
+
+_EPOCHS_IN_USE = (1, 2, 2.5, 4, 5, 8, 10, 12, 15, 20, 30)
+
+
+@dataclass(frozen=True)
+class Hypnogram:
+    """(epochs,) `onsets` and `labels`, a stage or UNSCORED. `notes` counts what was left out."""
+
+    onsets: Floats
+    labels: Integers
+    notes: tuple[str, ...] = ()
+
+
+def read_hypnogram(
+    path: Path | str,
+    stages: StageSet,
+    *,
+    epoch: float,
+    onsets: Floats | None,
+    start: ClockTime | None = None,
+    coding: str | Mapping[int, str] | None = None,
+    column: str | None = None,
+    line_duration: float | None = None,
+) -> Hypnogram:
+    """The stage of each epoch in `onsets`, or of the file's own extent if that is None.
+
+    `start` is the recording's, to align a file that has a clock of its own. `column` names the
+    labels of a table. `line_duration` is the seconds per line of a list, if not one epoch.
+    """
+    path, codes = Path(path), code_table(coding)
+    events = read_annotations(path, column)
+    notes = []
+    with _naming(path):
+        if isinstance(events, LabelList):
+            if onsets is not None and line_duration is None:
+                _check_list_length(len(events.labels), onsets, epoch)
+            events = _list_events(events, stages, codes, line_duration or epoch)
+        stretches, others = stage_stretches(events, stages, codes, epoch)
+        if shift := _clock_shift(events.start, start, stretches, onsets, epoch):
+            stretches = replace(
+                stretches, starts=stretches.starts + shift, ends=stretches.ends + shift
+            )
+            notes.append(f"labels moved by {shift:+.10g} s to match the recording's clock")
+    if onsets is None:
+        onsets = _own_grid(path, stretches, epoch)
+    labels = stretches.epoch_labels(onsets, epoch)
+    if (labels == UNSCORED).all():
+        raise InputError(
+            f"{path}: its stages ({stretches.starts[0]:.10g} to {stretches.ends.max():.10g} s) "
+            f"score none of the recording's {len(onsets)} epochs of {epoch:g} s"
+        )
+    inside = stretches.scored(onsets[:1], onsets[-1:] + epoch).sum()
+    cut = stretches.scored(stretches.starts[:1], stretches.ends.max(keepdims=True)).sum() - inside
+    counts = {
+        "events ignored, as they are no stage": others,
+        "scored epochs cut, as they lie outside the recording": round(cut / epoch),
+        "epochs unscored": int((labels == UNSCORED).sum()),
+    }
+    notes += [f"{what}: {count}" for what, count in counts.items() if count]
+    return Hypnogram(onsets, labels, tuple(notes))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _list_events(
+    listed: LabelList, stages: StageSet, codes: Mapping[int, str] | None, seconds: float
+) -> Events:
+    for label in dict.fromkeys(listed.labels):
+        if stage_of(label, stages, codes) is None:
+            raise InputError(
+                f"entry {listed.labels.index(label) + 1} is no stage; "
+                "a file without a header must hold one stage on each line"
+            )
+    count = len(listed.labels)
+    return Events(seconds * np.arange(count, dtype=float), np.full(count, seconds), listed.labels)
+
+
+def _check_list_length(count: int, onsets: Floats, epoch: float) -> None:
+    """A list does not say how long its epochs are, but its length may."""
+    duration = onsets[-1] + epoch
+    if count == 0 or abs(count * epoch - duration) <= 2 * epoch:
+        return
+    implied = duration / count
+    # A short list is most often a partly scored night, unless it fits the customary epochs.
+    others = [e for e in _EPOCHS_IN_USE if e < epoch or (e > epoch and e >= 20)]
+    fits = onsets[0] < epoch and any(abs(implied / other - 1) < 0.05 for other in others)
+    if fits or implied < epoch / 4:
+        raise InputError(
+            f"{count} labels for {duration:.10g} s of recording suggest epochs of {implied:.3g} s, "
+            f"not {epoch:g} s; set `epoch`, or give the labels an `onset` and `duration`"
+        )
+
+
+def _clock_shift(
+    own: ClockTime | None,
+    recording: ClockTime | None,
+    stretches: Stretches,
+    onsets: Floats | None,
+    epoch: float,
+) -> float:
+    if own is None or recording is None:
+        return 0.0
+    shift = round(own.seconds_after(recording), 6)
+    if abs(shift) < 1 or not (own.may_be_placeholder or recording.may_be_placeholder):
+        return shift
+    # Midnight may be true or a blank. Believe the reading under which both files end together.
+    if onsets is not None:
+        lead = onsets[-1] + epoch - stretches.ends.max()
+        best = min((0.0, shift), key=lambda candidate: abs(lead - candidate))
+        if abs(lead - best) <= epoch:
+            return best
+    raise InputError(
+        f"starts {shift:+.10g} s from its recording, but one of the two says 00.00.00 with no "
+        "date, which may be a blank; correct the start time, or give the stages as a table"
+    )
+
+
+def _own_grid(path: Path, stretches: Stretches, epoch: float) -> Floats:
+    # The first stage sets the grid, but one marked a sample late does not move it.
+    anchor = stretches.starts[stretches.stages != UNSCORED][0]
+    if abs(anchor / epoch - round(anchor / epoch)) < 0.01:
+        anchor = epoch * round(anchor / epoch)
+    first = anchor - epoch * round((anchor - stretches.starts[0]) / epoch)
+    check_seconds(path, stretches.ends.max())
+    epochs = max(round((stretches.ends.max() - first) / epoch), 1)
+    check_count(path, epochs, MAX_EPOCHS, "epochs")
+    return np.asarray(first + epoch * np.arange(epochs), dtype=float)

@@ -1,0 +1,24 @@
+"""The largest inputs that are read. All lie above a week-long recording."""
+
+from pathlib import Path
+
+from physiohmm.errors import InputError
+
+MAX_DAYS = 14
+MAX_CHANNEL_SAMPLES = 1_000_000_000
+MAX_EPOCHS = 2_000_000
+MAX_FEATURE_VALUES = 200_000_000
+MAX_FILE_BYTES = 500_000_000
+
+
+def check_seconds(path: Path, seconds: float) -> None:
+    if not abs(seconds) <= MAX_DAYS * 86_400:
+        raise InputError(
+            f"{path}: a time of {seconds:.10g} s is past the limit of {MAX_DAYS} days; "
+            "times are seconds from the recording's start"
+        )
+
+
+def check_count(path: Path, count: float, limit: int, what: str) -> None:
+    if not count <= limit:
+        raise InputError(f"{path}: {count:,.0f} {what} is past the limit of {limit:,}")

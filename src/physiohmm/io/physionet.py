@@ -1,0 +1,197 @@
+"""WFDB records and annotations (physionet.org/physiotools/wag), through the wfdb package."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from physiohmm.arrays import Floats
+from physiohmm.errors import InputError
+from physiohmm.io.channels import find_channel, microvolts_per_unit
+from physiohmm.io.clock import ClockTime, calendar_date
+from physiohmm.io.files import read_bytes
+from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, check_count, check_seconds
+from physiohmm.signals.recording import Channel
+
+_RECORD_LINE = re.compile(
+    r"[^\s/]+(?P<segments>/\d+)?\s+(?P<signals>\d{1,5})"
+    r"(\s+(?P<rate>\d+\.?\d*(e[-+]?\d+)?)(/\S+)?(\s+(?P<frames>\d{1,18})"
+    r"(\s+(?P<time>\d{1,2}(:\d{1,2}){0,2}(\.\d*)?)(\s+(?P<date>\d{1,2}/\d{1,2}/\d{1,4}))?)?)?)?",
+    re.ASCII,
+)
+_DEFAULT_RATE = 250.0
+_BLOCK_SAMPLES = 1 << 22
+_NOTE = 22
+
+
+class Marks(NamedTuple):
+    """An annotation file: (marks,) seconds, with each mark's symbol and note."""
+
+    times: Floats
+    symbols: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+class WfdbRecord:
+    """Opening one reads its header only."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        lines = read_bytes(path).removeprefix(b"\xef\xbb\xbf").splitlines()
+        kept = [line.strip().decode("latin-1") for line in lines]
+        first, *self._signal_lines = [x for x in kept if x and not x.startswith("#")] or [""]
+        record = _RECORD_LINE.fullmatch(first)
+        if record is None or not 1e-3 < float(record["rate"] or _DEFAULT_RATE) < 1e7:
+            raise InputError(f"{path}: not a WFDB header, or its first line is damaged")
+        self._record = record
+        self.rate = float(record["rate"] or _DEFAULT_RATE)
+
+    def start(self) -> ClockTime | None:
+        time, day = self._record["time"], self._record["date"]
+        if time is None:
+            return None
+        seconds = sum(float(part) * 60**i for i, part in enumerate(reversed(time.split(":"))))
+        return ClockTime(seconds, calendar_date(*map(int, day.split("/"))) if day else None)
+
+    def channels(
+        self, names: Sequence[str], units: Mapping[str, str]
+    ) -> tuple[float, list[Channel]]:
+        """The record's duration, and the named channels with NaN for invalid samples."""
+        if self._record["segments"]:
+            raise InputError(f"{self.path}: a multi-segment record; list its segments as rows")
+        if not 0 < len(self._signal_lines) == int(self._record["signals"]):
+            raise InputError(
+                f"{self.path}: the header announces {self._record['signals']} signals "
+                f"and describes {len(self._signal_lines)}"
+            )
+        fields = [line.split(maxsplit=8) + [""] * 8 for line in self._signal_lines]
+        labels = [signal[8] for signal in fields]
+        found = [find_channel(self.path, labels, name) for name in names]
+        with TemporaryDirectory() as folder, _wfdb_faults(self.path):
+            import wfdb
+
+            record = self._plain_copy(Path(folder), fields)
+            header = wfdb.rdheader(record)
+            frames = min(self._frames(header, i, fields[i][0]) for i in found or [0])
+            check_seconds(self.path, frames / self.rate)
+            header = wfdb.rdheader(self._plain_copy(Path(folder), fields, frames))
+            channels = []
+            for name, i in zip(names, found, strict=True):
+                gain, _, unit = fields[i][2].partition("/")
+                # By the standard, no unit means mV, and a gain of 0 or none means uncalibrated.
+                calibrated = float(gain.partition("(")[0] or 0) != 0
+                scale = microvolts_per_unit(name, unit or "mV", units) if calibrated else None
+                samples = self._samples(record, header, i, name)
+                samples *= scale or 1
+                rate = self.rate * header.samps_per_frame[i]
+                channels.append(Channel(name, samples, rate, calibrated=scale is not None))
+        return frames / self.rate, channels
+
+    def _plain_copy(self, folder: Path, fields: list[list[str]], frames: int | None = None) -> str:
+        """The header without names, units and date, beside links to the signal files.
+
+        wfdb refuses two-digit years, reads µV as V, and takes some paths for patterns or URLs.
+        """
+        files = list(dict.fromkeys(signal[0] for signal in fields))
+        lines = [f"record {len(fields)} {self.rate:f} {frames or ''}"]
+        for file, layout, gain, *rest in fields:
+            link = folder / f"{files.index(file)}.dat"
+            if not link.is_symlink():
+                link.symlink_to((self.path.parent / file).absolute())
+            lines.append(" ".join([link.name, layout, gain.partition("/")[0].lower(), *rest[:5]]))
+        (folder / "record.hea").write_text("\n".join(line.strip() for line in lines), "latin-1")
+        return str(folder / "record")
+
+    def _frames(self, header: Any, i: int, file_name: str) -> int:
+        from wfdb.io._signal import BYTES_PER_SAMPLE
+
+        file = self.path.parent / file_name
+        if not file.is_file():
+            raise InputError(f"{self.path}: its signal file {file_name!r} is absent")
+        stated = int(self._record["frames"] or 0)
+        width = sum(
+            samples
+            for name, samples in zip(header.file_name, header.samps_per_frame, strict=True)
+            if name == header.file_name[i]
+        )
+        frame_bytes = width * BYTES_PER_SAMPLE[header.fmt[i]]
+        if frame_bytes == 0 and stated:  # Compressed, so its size says nothing.
+            return stated
+        present = int((file.stat().st_size - (header.byte_offset[i] or 0)) / frame_bytes + 1e-6)
+        if present < max(stated, 1):
+            raise InputError(
+                f"{self.path}: the header says {stated} samples ({stated / self.rate:.10g} s), "
+                f"but {file_name!r} holds {present} ({present / self.rate:.10g} s)"
+            )
+        return stated or present
+
+    def _samples(self, record: str, header: Any, i: int, name: str) -> Floats:
+        import wfdb
+
+        per_frame, frames = header.samps_per_frame[i], header.sig_len
+        check_count(self.path, frames * per_frame, MAX_CHANNEL_SAMPLES, "samples")
+        samples = np.empty(frames * per_frame, dtype=np.float32)
+        # Format 8 stores differences, which cannot be read from the middle.
+        step = frames if header.fmt[i] == "8" else _BLOCK_SAMPLES // sum(header.samps_per_frame)
+        total = 0
+        for first in range(0, frames, step):
+            last = min(first + step, frames)
+            block = wfdb.rdrecord(
+                record, first, last, [i], physical=False, smooth_frames=False, ignore_skew=True
+            )
+            total += int(block.e_d_signal[0].sum())
+            samples[first * per_frame : last * per_frame] = block.dac(expanded=True)[0]
+        # Writers that compute no checksum put 0.
+        if header.checksum[i] and (total - header.checksum[i]) % 65_536:
+            raise InputError(f"{self.path}: the checksum of {name!r} is wrong: damaged signal file")
+        if skew := (header.skew[i] or 0) * per_frame:
+            samples[:-skew] = samples[skew:]
+            samples[-skew:] = np.nan
+        return samples
+
+
+def read_marks(path: Path) -> Marks:
+    """A WFDB annotation file. Its time resolution is its own, or that of the header beside it."""
+    # wfdb.rdann never returns from a file that opens with a `## ` comment, so use its decoder only.
+    from wfdb.io.annotation import ann_label_table, proc_ann_bytes
+
+    content = read_bytes(path)
+    with _wfdb_faults(path):
+        pairs = np.frombuffer(content, np.uint8).reshape(-1, 2)
+        samples, codes, _, _, _, notes = proc_ann_bytes(pairs, None)
+        marks = list(zip(samples, codes, notes, strict=True))
+    rate, kept = None, []
+    for sample, code, note in marks:
+        if sample == 0 and (stated := re.match(r"## time resolution: (\d+\.?\d*)", note)):
+            rate = float(stated[1])
+        elif code != 0 and not (code == _NOTE and note.startswith("## ")):
+            kept.append((sample, code, note.strip("\0 ")))
+    if not rate:
+        header = path.with_suffix(".hea")
+        if not header.is_file():
+            raise InputError(f"{path}: needs {header.name} beside it, for the sampling rate")
+        rate = WfdbRecord(header).rate
+    times = np.array([sample for sample, _, _ in kept], dtype=float) / rate
+    check_seconds(path, np.abs(times).max(initial=0))
+    symbols = dict(zip(ann_label_table["label_store"], ann_label_table["symbol"], strict=True))
+    return Marks(
+        times,
+        tuple(symbols.get(code, "") for _, code, _ in kept),
+        tuple(note for _, _, note in kept),
+    )
+
+
+@contextmanager
+def _wfdb_faults(path: Path) -> Iterator[None]:
+    """wfdb meets a damaged file with errors of every type, and some quote the header."""
+    try:
+        with np.errstate(over="raise", divide="raise"):
+            yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: a damaged or unsupported WFDB file") from error

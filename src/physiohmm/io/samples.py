@@ -1,0 +1,195 @@
+"""The sample sheet: a row for each recording of a study."""
+
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+from physiohmm.errors import InputError
+from physiohmm.io.tables import BLANKS, NumberParser, Table, find_table, read_lines
+
+_FILES = ("signal", "features", "beats", "annotation", "segments")
+_CHANNELS = ("eeg", "eog", "emg", "ecg")
+_LIGHTS = ("lights_off", "lights_on")
+_COLUMNS = ("recording", "subject", "split", *_FILES, *_CHANNELS, *_LIGHTS)
+# Other words for our columns. Carried along as extras, they would silently change the study.
+_SYNONYMS = {
+    "subject": r"(sub|subj|subject|participant|patient|person|animal)s?_?(id|no|nr|name|code)?",
+    "annotation": r"(annot|annotation|hypno|hypnogram|label|scoring|stage)s?(_?(file|path))?",
+    "signal": r"(signal|edf|psg)_?(file|path)?",
+    "split": r"(data_?)?split|(sub)?set|partition|train_?test",
+    **{kind: rf"{kind}_?(\d|ch|chan|channel|lead)s?" for kind in ("eog", "emg")},
+    "eeg": r"egg|eeg_?(\d|ch|chan|channel|lead)s?",
+    "ecg": r"ekg|ecg_?(\d|ch|chan|channel|lead)s?",
+}
+_SPLITS: dict[str, Literal["train", "test"]] = {"train": "train", "test": "test"}
+_MAX_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One row. Paths are absolute, and lights are in seconds from the recording's start."""
+
+    recording: str
+    subject: str
+    signal: Path | None = None
+    features: Path | None = None
+    beats: Path | None = None
+    annotation: Path | None = None
+    segments: Path | None = None
+    eeg: tuple[str, ...] = ()
+    eog: tuple[str, ...] = ()
+    emg: tuple[str, ...] = ()
+    ecg: tuple[str, ...] = ()
+    split: Literal["train", "test"] | None = None
+    lights_off: float | None = None
+    lights_on: float | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+
+
+def read_samples(path: Path | str) -> list[Sample]:
+    """The rows of a sheet, in its order. All faulty rows and absent files are listed at once."""
+    path = Path(path)
+    table = find_table(path, read_lines(path), _is_header)
+    if table is None:
+        raise InputError(
+            f"{path}: found no header with the column `recording` and one of {', '.join(_FILES)}"
+        )
+    _check_spelling(table)
+    samples, faults, numbers = [], [], NumberParser(table)
+    for line, cells in table.rows():
+        try:
+            samples.append(_sample(table, line, cells, numbers))
+        except InputError as error:
+            faults.append(str(error))
+    numbers.check()
+    faults += [f"{path}: {fault}" for fault in _name_clashes(samples) + _absent_files(samples)]
+    if faults:
+        raise InputError("\n".join(faults))
+    if not samples:
+        raise InputError(f"{path}: the sheet has no rows")
+    return samples
+
+
+def _is_header(names: Sequence[str]) -> bool:
+    return "recording" in names and any(get_close_matches(name, _FILES, 1, 0.8) for name in names)
+
+
+def _check_spelling(table: Table) -> None:
+    absent = [column for column in _COLUMNS if column not in table.names]
+    for typed, name in zip(table.header, table.names, strict=True):
+        if name in _COLUMNS:
+            continue
+        meant = get_close_matches(name, absent, 1, 0.8) or [
+            column
+            for column in (*absent, *_CHANNELS)
+            if column in _SYNONYMS and re.fullmatch(_SYNONYMS[column], name)
+        ]
+        if meant:
+            raise InputError(
+                f"{table.path}: the column {typed!r} would be ignored. Did you mean "
+                f"{meant[0]!r}? If not, give it a clearly different name"
+            )
+
+
+def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) -> Sample:
+    names = table.names
+    row = dict(zip(names, cells, strict=True))
+    given = {name: cell for name, cell in row.items() if cell.casefold() not in BLANKS}
+    recording = row["recording"]
+    if fault := _name_fault(recording):
+        raise table.fault(line, f"the recording name {recording[:60]!r} {fault}")
+    subject = row.get("subject") or recording
+    if not subject.isprintable():
+        raise table.fault(line, f"the subject name {subject[:60]!r} holds a control character")
+    files = {name: _path(table, line, given[name]) for name in _FILES if name in given}
+    if not files.keys() - {"segments"}:
+        raise table.fault(line, f"{recording!r} names no signal, features, beats or annotation")
+    if "signal" in files and "features" in files:
+        raise table.fault(line, f"{recording!r} has both `signal` and `features`; keep one")
+    split = given.get("split", "").casefold()
+    if split and split not in _SPLITS:
+        raise table.fault(line, f"`split` is train or test, not {given['split']!r}")
+    lights = {n: numbers.parse(given[n], line, names.index(n)) for n in _LIGHTS if n in given}
+    if lights.get("lights_off", 0) >= lights.get("lights_on", math.inf) or any(
+        not 0 <= seconds < math.inf for seconds in lights.values()
+    ):
+        raise table.fault(line, "lights are seconds from the recording's start, off before on")
+    eeg, eog, emg, ecg = (_channels(given.get(kind, "")) for kind in _CHANNELS)
+    return Sample(
+        recording,
+        subject,
+        signal=files.get("signal"),
+        features=files.get("features"),
+        beats=files.get("beats"),
+        annotation=files.get("annotation"),
+        segments=files.get("segments"),
+        eeg=eeg,
+        eog=eog,
+        emg=emg,
+        ecg=ecg,
+        split=_SPLITS.get(split),
+        lights_off=lights.get("lights_off"),
+        lights_on=lights.get("lights_on"),
+        extra={
+            typed: cell
+            for typed, name, cell in zip(table.header, names, cells, strict=True)
+            if name and name not in _COLUMNS
+        },
+    )
+
+
+def _name_fault(name: str) -> str | None:
+    if not name:
+        return "is empty"
+    if name.startswith("#"):
+        return "looks commented out; delete the row, or rename it"
+    if name == "." or ".." in name or "/" in name or "\\" in name or not name.isprintable():
+        return "cannot be a file name: it holds a slash, '..' or a control character"
+    if len(name.encode()) > _MAX_NAME_BYTES:
+        return f"is longer than {_MAX_NAME_BYTES} bytes"
+    return None
+
+
+def _path(table: Table, line: int, cell: str) -> Path:
+    if any(unicodedata.category(character) == "Cc" for character in cell):
+        raise table.fault(line, f"the path {cell[:60]!r} holds a control character")
+    path = table.path.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
+    # A linked file keeps its place, since WFDB looks for the other files of a record beside it.
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def _channels(cell: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in cell.split(",") if name.strip())
+
+
+def _name_clashes(samples: Sequence[Sample]) -> list[str]:
+    recordings: set[str] = set()
+    subjects: dict[str, str] = {}
+    faults = []
+    for sample in samples:
+        if _folded(sample.recording) in recordings:
+            faults.append(f"the recording {sample.recording!r} is listed twice (case aside)")
+        recordings.add(_folded(sample.recording))
+        first = subjects.setdefault(_folded(sample.subject), sample.subject)
+        if first != sample.subject:
+            faults.append(f"are the subjects {first!r} and {sample.subject!r} one? Spell it alike")
+    return faults
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _absent_files(samples: Sequence[Sample]) -> list[str]:
+    return [
+        f"the {column} of {sample.recording!r} does not exist: {file}"
+        for sample in samples
+        for column in _FILES
+        if (file := getattr(sample, column)) and not os.path.isfile(file)  # noqa: PTH113
+    ]
