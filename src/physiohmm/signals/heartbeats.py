@@ -71,5 +71,6 @@ def _between_samples(ecg: Floats, peaks: Integers) -> Floats:
     """Move each mark to the top of a parabola: at 100 Hz, rounding would rival the variability."""
     before, at, after = (ecg.take(peaks + step, mode="clip") for step in (-1, 0, 1))
     bend = before - 2 * at + after
-    shift = np.divide(before - after, 2 * bend, out=np.zeros(len(peaks)), where=bend < 0)
+    # Three samples in a line bend by rounding error alone, which would depend on the gain.
+    shift = np.divide(before - after, 2 * bend, out=np.zeros(len(peaks)), where=bend < -1e-6)
     return np.asarray(peaks + np.clip(shift, -1, 1))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
-from physiohmm.signals.epochs import count_between
+from physiohmm.signals.epochs import count_between, runs
 from physiohmm.signals.recording import Channel
 
 FLAT_RANGE = 0.01  # of the channel's median range in a window: a loose lead still jitters a little
 CLIPPED_SAMPLES = 0.2  # share of a window's samples that rest at its highest or lowest value
 CLIPPED_WINDOWS = 0.1  # share of an epoch's windows that may be clipped
+STUCK = 1.5  # seconds at one value; longer than even a noiseless ECG rests between its waves
 FEWEST_SAMPLES = 16  # a few equal values in a slow channel are no sign of a fault
 
 
@@ -63,8 +64,13 @@ def usable_epochs(channel: Channel, onsets: Floats, epoch: float) -> Booleans:
 
 
 def usable_samples(channel: Channel, seconds: float) -> Booleans:
-    """(time,) True outside the flat, clipped or incomplete windows of that many seconds."""
+    """(time,) True away from the flat, clipped or incomplete windows of that many seconds."""
     faults = find_faults(channel, seconds)
     faulty = np.append(faults.flat | faults.clipped, False)  # the last window is a remainder
+    stuck = runs(channel.samples[1:] == channel.samples[:-1])
+    for start, stop in stuck[stuck[:, 1] - stuck[:, 0] >= STUCK * channel.rate] // faults.size:
+        faulty[start : stop + 1] = True
+    # A fault's ends reach into the windows beside it, too briefly to be seen there.
+    faulty = np.convolve(faulty, [1, 1, 1])[1:-1] > 0
     faulty[np.flatnonzero(~np.isfinite(channel.samples)) // faults.size] = True
     return np.repeat(~faulty, faults.size)[: len(channel.samples)]
