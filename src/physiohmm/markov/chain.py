@@ -74,12 +74,12 @@ class MarkovChain:
         """(states,) probabilities after `steps` transitions."""
         if steps < 0:
             raise ValueError("steps must not be negative")
-        return self.initial @ np.linalg.matrix_power(self.transitions, steps)
+        return np.asarray(self.initial @ np.linalg.matrix_power(self.transitions, steps))
 
     def stationary(self) -> Floats:
         """(states,) long-run share of time. With several closed classes it depends on `initial`."""
         reaches = self._reaches()
-        recurrent = (reaches <= reaches.T).all(axis=1)
+        recurrent = _recurrent(reaches)
         arrivals = self.initial + self._visits_within(~recurrent) @ self.transitions
         shares = np.zeros(self.n_states)
         for members in np.unique(reaches[recurrent], axis=0):
@@ -126,7 +126,7 @@ class MarkovChain:
             lifetime = np.linalg.solve(np.eye(self.n_states) - discounted, per_step)
             return float(self.initial @ lifetime)
         reaches = self._reaches()
-        recurrent = (reaches <= reaches.T).all(axis=1)
+        recurrent = _recurrent(reaches)
         if per_step[recurrent & reaches[self.initial > 0].any(axis=0)].any():
             raise ValueError("the total grows without end: give steps or a discount rate")
         return float(self._visits_within(~recurrent) @ per_step)
@@ -163,6 +163,11 @@ def _states(sequence: ArrayLike, n_states: int) -> Integers:
     if path.ndim != 1 or not np.isin(path, np.arange(-1, n_states)).all():
         raise ValueError(f"each sequence must list states 0 to {n_states - 1}, or -1 for unknown")
     return path.astype(np.intp)
+
+
+def _recurrent(reaches: Booleans) -> Booleans:
+    """(states,) True where every state that can be reached leads back."""
+    return np.asarray((reaches <= reaches.T).all(axis=1))
 
 
 def _shares(counts: Floats, allowed: Booleans) -> Floats:

@@ -1,0 +1,117 @@
+"""How weight moves from one step's states to the next step's."""
+
+from typing import Protocol
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+from physiohmm.markov.arithmetic import BEST_PATH, LOG, SCALED, Arithmetic
+from physiohmm.markov.lanes import Lanes, Which
+
+
+class Arcs(Protocol):
+    """The arcs that lead into step `time` of lanes `which`. Weights are (models, states, lanes)."""
+
+    def open(self, time: int, lanes: Integers) -> Floats:
+        """The weights at a sequence's first step, before anything is observed."""
+
+    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+        """Carry the previous step's weights forwards."""
+
+    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+        """Carry this step's weights backwards."""
+
+    def into(self, states: Integers, time: int, which: Which) -> Floats:
+        """The first model's arcs (from, paths, lanes) into `states` (paths, lanes)."""
+
+
+class _Product:
+    """Multiplies by matrices (models, to, from), leaving out zeros where that is cheaper."""
+
+    def __init__(self, matrices: Floats, arithmetic: Arithmetic) -> None:
+        self.arithmetic = arithmetic
+        self.weights = arithmetic.weights(np.ascontiguousarray(matrices))
+        used = matrices.any(axis=0)
+        most = int(used.sum(axis=1).max())
+        self.sparse = arithmetic is not SCALED and 1.5 * most <= matrices.shape[1]
+        self.sources = np.argsort(~used, axis=1, kind="stable")[:, :most]
+        self.kept = np.take_along_axis(self.weights, self.sources[None], axis=2)
+
+    def __call__(self, weights: Floats) -> Floats:
+        if not self.sparse:
+            return self.arithmetic.apply(self.weights, weights)
+        return self.arithmetic.total(self.kept[..., None] + weights[:, self.sources], 2)
+
+
+class FixedArcs:
+    """`initial` (models, states) and the same `transitions` (models, from, to) at every step."""
+
+    def __init__(self, initial: Floats, transitions: Floats, arithmetic: Arithmetic) -> None:
+        self._arithmetic = arithmetic
+        self._initial = arithmetic.weights(initial)[..., None]
+        self._forwards = _Product(transitions.swapaxes(1, 2), arithmetic)
+        self._backwards = _Product(transitions, arithmetic)
+
+    def open(self, time: int, lanes: Integers) -> Floats:
+        return self._initial
+
+    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+        return self._forwards(weights)
+
+    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+        return self._backwards(weights)
+
+    def into(self, states: Integers, time: int, which: Which) -> Floats:
+        return np.asarray(self._backwards.weights[0].take(states, axis=1))
+
+    def counts(self, before: Floats, after: Floats) -> Floats:
+        """Expected uses (models, from, to), given weights (models, states, n) on either side."""
+        arcs = self._backwards
+        if self._arithmetic is SCALED:
+            return arcs.weights * (before @ after.swapaxes(1, 2))
+        counts = np.zeros(arcs.weights.shape)
+        states = np.arange(len(arcs.sources))
+        for targets, weights in zip(arcs.sources.T, np.moveaxis(arcs.kept, 2, 0), strict=True):
+            used = np.exp(before + weights[..., None] + after[:, targets])
+            counts[:, states, targets] = used.sum(axis=2)
+        return counts
+
+
+class StepArcs:
+    """Arcs with their own `weights` (models, from, to, depth, width) at every step.
+
+    A first step has arcs too: they leave a state drawn from `initial` (models, states).
+    """
+
+    def __init__(self, initial: Floats, weights: Floats, arithmetic: Arithmetic) -> None:
+        self._arithmetic = arithmetic
+        self._initial = arithmetic.weights(initial)[..., None]
+        self._weights = weights
+
+    def open(self, time: int, lanes: Integers) -> Floats:
+        # The state before the first step is no part of a path, so even the best path sums it out.
+        summing = LOG if self._arithmetic is BEST_PATH else self._arithmetic
+        arcs = self._weights[..., time, lanes]
+        return summing.total(summing.times(self._initial[:, :, None], arcs), 1)
+
+    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+        arcs = self._weights[..., time, which]
+        return self._arithmetic.total(self._arithmetic.times(weights[:, :, None], arcs), 1)
+
+    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+        arcs = self._weights[..., time, which]
+        return self._arithmetic.total(self._arithmetic.times(weights[:, None], arcs), 2)
+
+    def into(self, states: Integers, time: int, which: Which) -> Floats:
+        arcs = self._weights[0][..., time, which]
+        return np.asarray(arcs[:, states, np.arange(states.shape[1])])
+
+    def posteriors(self, lanes: Lanes, filtered: Floats, arriving: Floats) -> Floats:
+        """The probability (models, from, to, depth, width) that each arc is taken."""
+        before = np.full_like(filtered, self._arithmetic.zero)
+        for earlier, later in lanes.neighbours(filtered, before):
+            later[...] = earlier
+        before[:, :, *lanes.first] = self._initial
+        taken = self._arithmetic.times(before[:, :, None], self._weights)
+        self._arithmetic.times(taken, arriving[:, None], out=taken)
+        return self._arithmetic.probabilities(taken)

@@ -1,0 +1,105 @@
+"""Three ways to combine the weights of paths, so that one recursion serves them all."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from physiohmm.arrays import Booleans, Floats
+from physiohmm.markov.probability import log
+
+_MEETING = 1e-13
+
+
+class Arithmetic(ABC):
+    zero: float
+    one: float
+    times: np.ufunc
+    over: np.ufunc
+    plus: np.ufunc
+
+    @abstractmethod
+    def weights(self, probabilities: Floats) -> Floats: ...
+
+    @abstractmethod
+    def probabilities(self, weights: Floats) -> Floats: ...
+
+    @abstractmethod
+    def logs(self, weights: Floats) -> Floats: ...
+
+    @abstractmethod
+    def divisor(self, totals: Floats) -> Floats:
+        """`totals` made safe to divide by, where a sequence is impossible."""
+
+    @abstractmethod
+    def same(self, new: Floats, old: Floats) -> Booleans:
+        """Equality up to rounding, relative to each weight however small."""
+
+    def total(self, weights: Floats, axis: int) -> Floats:
+        return np.asarray(self.plus.reduce(weights, axis))
+
+    def apply(self, matrix: Floats, weights: Floats) -> Floats:
+        """The product of (models, to, from) and (models, from, n)."""
+        return self.total(self.times(matrix[..., None], weights[:, None]), 2)
+
+
+class _Scaled(Arithmetic):
+    """Probabilities rescaled at each step. Fast, but weights can underflow."""
+
+    zero, one = 0.0, 1.0
+    times, over, plus = np.multiply, np.divide, np.add
+
+    def weights(self, probabilities: Floats) -> Floats:
+        return probabilities
+
+    def probabilities(self, weights: Floats) -> Floats:
+        return weights
+
+    def logs(self, weights: Floats) -> Floats:
+        return log(weights)
+
+    def divisor(self, totals: Floats) -> Floats:
+        return totals  # Dividing by zero raises, and the work moves to logarithms.
+
+    def same(self, new: Floats, old: Floats) -> Booleans:
+        with np.errstate(under="ignore"):
+            return np.asarray(abs(new - old) <= _MEETING * new)
+
+    def apply(self, matrix: Floats, weights: Floats) -> Floats:
+        return matrix @ weights
+
+
+class _BestPath(Arithmetic):
+    """Logarithms, keeping only the best path."""
+
+    zero, one = -np.inf, 0.0
+    times, over = np.add, np.subtract
+    plus: np.ufunc = np.maximum
+
+    def weights(self, probabilities: Floats) -> Floats:
+        return log(probabilities)
+
+    def probabilities(self, weights: Floats) -> Floats:
+        return np.exp(weights)
+
+    def logs(self, weights: Floats) -> Floats:
+        return weights
+
+    def divisor(self, totals: Floats) -> Floats:
+        return np.where(totals > -np.inf, totals, 0.0)
+
+    def same(self, new: Floats, old: Floats) -> Booleans:
+        with np.errstate(invalid="ignore"):
+            return np.asarray((new == old) | (abs(new - old) < _MEETING * (1 + abs(new) / 10)))
+
+
+class _Log(_BestPath):
+    """Logarithms, summing over paths. Slower, but nothing underflows."""
+
+    plus = np.logaddexp
+
+    def total(self, weights: Floats, axis: int) -> Floats:
+        top = self.divisor(weights.max(axis, keepdims=True))
+        return np.asarray(log(np.exp(weights - top).sum(axis)) + top.squeeze(axis))
+
+
+SCALED, LOG, BEST_PATH = _Scaled(), _Log(), _BestPath()

@@ -1,0 +1,70 @@
+"""Observations checked, encoded and laid out in lanes, in pieces of bounded size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physiohmm.arrays import Array, Booleans, Integers
+from physiohmm.markov.emissions.base import Emissions
+from physiohmm.markov.lanes import Lanes
+
+Sequences = Sequence[ArrayLike]
+Allowed = Sequence[ArrayLike | None] | None
+
+_MOST_STEPS = 100_000
+_MOST_CELLS = 12_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`rows` is (..., depth * width), and `allowed` (states, depth, width) or None for all."""
+
+    first_sequence: int
+    lanes: Lanes
+    rows: Array
+    allowed: Booleans | None
+
+
+def batches(
+    emissions: Emissions, sequences: Sequences, allowed: Allowed, n_states: int, cells_per_step: int
+) -> Iterator[Batch]:
+    """Consecutive whole sequences; only a single long sequence makes a batch exceed the bounds."""
+    lengths = lengths_of(sequences)
+    if allowed is not None and len(allowed) != len(lengths):
+        raise ValueError("allowed needs one mask, or None, for each sequence")
+    if not lengths.size:
+        return
+    ends = np.cumsum(lengths)
+    n_batches = max(1, -(-ends[-1] // min(_MOST_STEPS, _MOST_CELLS // cells_per_step + 1)))
+    shares = ends[-1] * np.arange(1, n_batches) / n_batches
+    cuts = np.unique([0, *(np.searchsorted(ends, shares) + 1), len(lengths)]).tolist()
+    for start, stop in pairwise(cuts):
+        lanes = Lanes(lengths[start:stop])
+        masks = None if allowed is None else _masks(allowed[start:stop], lanes, n_states)
+        yield Batch(start, lanes, lanes.arrange(emissions.encode(sequences[start:stop])), masks)
+
+
+def lengths_of(sequences: Sequences) -> Integers:
+    try:
+        return np.fromiter(map(len, sequences), np.intp)  # type: ignore[arg-type]
+    except TypeError:
+        raise ValueError("sequences must be a list of arrays: wrap a single one in [ ]") from None
+
+
+def _masks(allowed: Sequence[ArrayLike | None], lanes: Lanes, n_states: int) -> Booleans:
+    masks = []
+    for given, length in zip(allowed, lanes.lengths.tolist(), strict=True):
+        mask = np.ones((length, n_states), bool) if given is None else np.asarray(given)
+        if mask.shape != (length, n_states) or mask.dtype != bool:
+            raise ValueError(f"a mask in allowed must be boolean, of shape {(length, n_states)}")
+        masks.append(mask)
+    return lanes.fold(lanes.arrange(np.concatenate(masks).T))
+
+
+def allowed_by_labels(labels: Sequences, state_labels: Integers | Sequence[int]) -> list[Booleans]:
+    """Masks (time, states) that keep each step among its label's states; -1 leaves a step free."""
+    columns = (np.asarray(sequence)[:, None] for sequence in labels)
+    return [(column == np.asarray(state_labels)) | (column < 0) for column in columns]

@@ -1,0 +1,150 @@
+"""The hidden Markov model with explicit stay lengths."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+from physiohmm.markov.arithmetic import SCALED, Arithmetic
+from physiohmm.markov.batches import Batch
+from physiohmm.markov.chain import MarkovChain
+from physiohmm.markov.emissions.base import Evidence
+from physiohmm.markov.inference import Smoothed, Trellis
+from physiohmm.markov.lanes import Which
+from physiohmm.markov.model import Counts, HiddenModel
+from physiohmm.markov.stays import Stays, slot_hazards
+
+
+class StayArcs:
+    """Arcs between pairs (slot, state), numbered slot * states + state.
+
+    Slots count the age of a stay: first those of a sequence's first stay, then from `fresh` on
+    those of any other. Both runs end in the last slot, which repeats. A stay either moves on one
+    slot or ends, so a step costs time in proportion to the number of slots.
+    """
+
+    def __init__(self, group: Sequence["DurationHMM"], arithmetic: Arithmetic) -> None:
+        hazards = slot_hazards(np.stack([model.stays.hazards for model in group])).swapaxes(1, 2)
+        self._arithmetic = arithmetic
+        self.shape = hazards.shape
+        self.fresh = self.shape[1] // 2
+        self.next_slot = np.arange(1, self.shape[1] + 1)
+        self.next_slot[[self.fresh - 1, -1]] = self.shape[1] - 1
+        self.ends = arithmetic.weights(hazards)[..., None]
+        self.goes_on = arithmetic.weights(1 - hazards)[..., None]
+        self.switches = arithmetic.weights(np.stack([model.transitions for model in group]))
+        initial = np.zeros(self.shape)
+        initial[:, 0] = [model.initial for model in group]
+        self._initial = arithmetic.weights(initial).reshape(len(group), -1, 1)
+
+    def open(self, time: int, lanes: Integers) -> Floats:
+        return self._initial
+
+    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+        arithmetic, before = self._arithmetic, self._by_slot(weights)
+        went_on = arithmetic.times(before, self.goes_on)
+        ended = arithmetic.total(arithmetic.times(before, self.ends), 1)
+        after = np.empty(before.shape)
+        after[:, 0] = arithmetic.zero
+        after[:, 1:] = went_on[:, :-1]
+        after[:, self.fresh] = arithmetic.apply(self.switches.swapaxes(1, 2), ended)
+        for slot in (self.fresh - 1, -1) if self.fresh else (-1,):
+            arithmetic.plus(after[:, -1], went_on[:, slot], out=after[:, -1])
+        return after.reshape(weights.shape)
+
+    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+        arithmetic, after = self._arithmetic, self._by_slot(weights)
+        switched = arithmetic.apply(self.switches, after[:, self.fresh])[:, None]
+        went_on = arithmetic.times(after[:, self.next_slot], self.goes_on)
+        arithmetic.plus(went_on, arithmetic.times(switched, self.ends), out=went_on)
+        return np.asarray(went_on.reshape(weights.shape))
+
+    def into(self, states: Integers, time: int, which: Which) -> Floats:
+        arithmetic = self._arithmetic
+        slot, state = np.divmod(states.ravel(), self.shape[2])
+        arcs = np.full((*self.shape[1:], states.size), arithmetic.zero)
+        new = np.flatnonzero(slot == self.fresh)
+        arcs[..., new] = arithmetic.times(self.ends[0], self.switches[0][:, state[new]])
+        for source in (slot - 1, slot, np.full_like(slot, self.fresh - 1)):
+            old = np.flatnonzero(self.next_slot[source] == slot)
+            arcs[source[old], state[old], old] = self.goes_on[0, source[old], state[old], 0]
+        return arcs.reshape(-1, *states.shape)
+
+    def counts(self, before: Floats, after: Floats) -> tuple[Floats, Floats]:
+        """Switches (models, from, to), and stays (models, 2, states, slots) going on and ending."""
+        times, probabilities = self._arithmetic.times, self._arithmetic.probabilities
+        before, after = self._by_slot(before), self._by_slot(after)
+        ending = times(before, self.ends)
+        new = times(self.switches[..., None], after[:, None, self.fresh])
+        switches = times(self._arithmetic.total(ending, 1)[:, :, None], new)
+        ended = probabilities(times(ending, self._arithmetic.total(new, 2)[:, None], out=ending))
+        went_on = after[:, self.next_slot]
+        times(times(went_on, self.goes_on, out=went_on), before, out=went_on)
+        stays = np.stack([probabilities(went_on).sum(axis=3), ended.sum(axis=3)], axis=1)
+        return probabilities(switches).sum(axis=3), stays.swapaxes(2, 3)
+
+    def _by_slot(self, weights: Floats) -> Floats:
+        return weights.reshape(*self.shape, weights.shape[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class DurationHMM(HiddenModel):
+    """`stays` says how long a state lasts, and `transitions`, with a zero diagonal, what follows.
+
+    The first stay began before the sequence did, and the last goes on after it.
+    """
+
+    stays: Stays
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.diag(self.transitions).any():
+            raise ValueError(
+                "transitions must have a zero diagonal: stays say how long states last"
+            )
+        if len(self.stays.hazards) != self.n_states:
+            raise ValueError("stays need one row per state")
+
+    @property
+    def n_parameters(self) -> int:
+        return super().n_parameters + self.stays.n_parameters
+
+    @property
+    def cells_per_step(self) -> int:
+        return self.n_states * (2 * len(self.stays.hazards[0]) - 1)
+
+    def flattened(self) -> tuple[MarkovChain, Integers]:
+        arcs, size = StayArcs([self], SCALED), self.cells_per_step
+        transitions = arcs.advance(np.eye(size)[None], 0, slice(None))[0].T
+        initial = np.pad(self.initial, (0, size - self.n_states))
+        return MarkovChain(initial, transitions), np.arange(size) % self.n_states
+
+    def reordered(self, order: Integers) -> Self:
+        return replace(super().reordered(order), stays=self.stays.selected(order))
+
+    def updated(self, counts: Counts) -> Self:
+        return replace(super().updated(counts), stays=self.stays.updated(counts.stays))
+
+    @classmethod
+    def counts(cls, smoothed: Smoothed[StayArcs], evidence: Evidence[Any]) -> Counts:
+        lanes, arcs = smoothed.forward.trellis.lanes, smoothed.forward.trellis.arcs
+        posteriors = smoothed.posteriors.reshape(*arcs.shape, lanes.depth, lanes.width).sum(axis=1)
+        switches, stays = zip(*(arcs.counts(*pair) for pair in smoothed.crossings()), strict=True)
+        return Counts(
+            initial=posteriors[:, :, *lanes.first].sum(axis=2),
+            transitions=np.sum(switches, axis=0),
+            occupancy=posteriors.sum(axis=(2, 3)),
+            emissions=evidence.statistics(posteriors),
+            stays=np.sum(stays, axis=0),
+        )
+
+    @classmethod
+    def _trellis(
+        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], arithmetic: Arithmetic
+    ) -> Trellis[StayArcs]:
+        arcs = StayArcs(group, arithmetic)
+        nodes, offsets = evidence.weights(batch.lanes, arithmetic)
+        nodes = np.tile(cls._limited(group, batch, nodes, arithmetic), (1, arcs.shape[1], 1, 1))
+        return Trellis(batch.lanes, arithmetic, arcs, nodes, offsets)

@@ -1,0 +1,130 @@
+"""The interface between a family of emissions and inference."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.markov.arithmetic import LOG, SCALED, Arithmetic
+from physiohmm.markov.lanes import Lanes
+
+
+class Emissions(ABC):
+    """An immutable distribution of observations for each state.
+
+    Encoded observations, `rows`, have the steps on their last axis and in any order. A missing
+    observation has log-likelihood 0 in every state and adds nothing to the statistics.
+    """
+
+    @property
+    @abstractmethod
+    def n_states(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def n_parameters(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def shape(self) -> Hashable:
+        """Equal for emissions that encode alike and have statistics of one size."""
+
+    @abstractmethod
+    def encode(self, sequences: Sequence[ArrayLike]) -> Array:
+        """Check the sequences, and join them into rows (..., steps)."""
+
+    @abstractmethod
+    def log_likelihoods(self, rows: Array) -> Floats:
+        """A new array (states, steps)."""
+
+    @abstractmethod
+    def statistics(self, rows: Array, weights: Floats) -> Floats:
+        """Sufficient statistics, linear in `weights` (states, steps)."""
+
+    @abstractmethod
+    def updated(self, statistics: Floats) -> Self:
+        """The emissions that best explain the statistics."""
+
+    @abstractmethod
+    def sample(self, states: Integers, rng: np.random.Generator) -> Array:
+        """Observations (time, ...) along a path (time,)."""
+
+    @abstractmethod
+    def selected(self, states: Integers) -> Self:
+        """The emissions of these states, in this order."""
+
+    @abstractmethod
+    def sort_keys(self) -> Floats:
+        """(states,) numbers by which states are put in a stable order."""
+
+    @abstractmethod
+    def free_parameters(self) -> Floats:
+        """The unconstrained vector that gradient training moves."""
+
+    @abstractmethod
+    def with_free_parameters(self, vector: Floats) -> Self: ...
+
+    @abstractmethod
+    def gradient(self, statistics: Floats) -> Floats:
+        """The gradient of the weighted log-likelihood with respect to the free parameters."""
+
+    @property
+    def cells_per_step(self) -> int:
+        return self.n_states
+
+    def log_prior(self) -> float:
+        return 0.0
+
+    def for_training(self, sequences: Sequence[ArrayLike]) -> Self:
+        """The same distributions, with whatever training must know of the data as a whole."""
+        return self
+
+    def score(self, sequence: ArrayLike) -> Floats:
+        """The log-likelihoods (time, states) of one sequence."""
+        return self.log_likelihoods(self.encode([sequence])).T
+
+    @classmethod
+    def evidence(cls, group: Sequence[Self], rows: Array) -> "Evidence[Self]":
+        return Evidence(group, rows)
+
+
+Family = TypeVar("Family", bound=Emissions)
+
+
+class Evidence(Generic[Family]):
+    """What several models of one shape make of the same rows.
+
+    This works for any family. One that can share work between the models, or between the
+    likelihoods and the statistics, returns a subclass from `Emissions.evidence`.
+    """
+
+    def __init__(self, group: Sequence[Family], rows: Array) -> None:
+        self.group = group
+        self.rows = rows
+
+    def weights(self, lanes: Lanes, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
+        """New likelihoods (models, states, depth, width), and any log factor taken out of them."""
+        if arithmetic is not SCALED:
+            return lanes.fold(self.logs()), None
+        scaled, offsets = self.scaled()
+        return lanes.fold(scaled), None if offsets is None else lanes.fold(offsets)
+
+    def logs(self) -> Floats:
+        """(models, states, steps)."""
+        return np.stack([emissions.log_likelihoods(self.rows) for emissions in self.group])
+
+    def scaled(self) -> tuple[Floats, Floats | None]:
+        """Likelihoods (models, states, steps) near or below 1, and offsets (models, steps)."""
+        logs = self.logs()
+        offsets = LOG.divisor(logs.max(axis=1))
+        logs -= offsets[:, None]
+        return np.exp(logs, out=logs), offsets
+
+    def statistics(self, posteriors: Floats) -> Floats:
+        """(models, ...) statistics under posteriors (models, states, depth, width)."""
+        weights = posteriors.reshape(*posteriors.shape[:2], -1)
+        pairs = zip(self.group, weights, strict=True)
+        return np.stack([emissions.statistics(self.rows, own) for emissions, own in pairs])

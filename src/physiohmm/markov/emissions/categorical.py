@@ -1,0 +1,111 @@
+"""Emissions from a finite alphabet."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.markov import probability
+from physiohmm.markov.emissions.base import Emissions, Evidence
+
+MISSING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical(Emissions):
+    """`table` is (states, symbols). A sequence is (time,) symbols, with -1 or NaN where missing.
+
+    Training adds `prior`, one number or an array like `table`, to the counts.
+    """
+
+    table: Floats
+    prior: Floats | float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "table", probability.distributions(self.table, "table", 2))
+        if np.shape(self.prior) not in ((), self.table.shape) or np.min(self.prior) < 0:
+            raise ValueError("prior must be a non-negative number, or such an array like table")
+
+    @property
+    def n_states(self) -> int:
+        return len(self.table)
+
+    @property
+    def n_symbols(self) -> int:
+        return int(self.table.shape[1])
+
+    @property
+    def n_parameters(self) -> int:
+        return int(np.count_nonzero(self.table)) - self.n_states
+
+    @property
+    def shape(self) -> Hashable:
+        return type(self), self.table.shape
+
+    def encode(self, sequences: Sequence[ArrayLike]) -> Array:
+        """(steps,) symbols plus 1, so that 0 is the missing one."""
+        symbols = np.concatenate(sequences)
+        if symbols.shape[1:] not in ((), (1,)) or symbols.dtype.kind not in "biuf":
+            raise ValueError("each sequence must be a (time,) array of whole numbers")
+        if symbols.dtype.kind == "f":
+            symbols = np.where(np.isnan(symbols), MISSING, symbols)
+            if (symbols != symbols.round()).any():
+                raise ValueError("symbols must be whole numbers")
+        if symbols.size and (symbols.min() < MISSING or symbols.max() >= self.n_symbols):
+            raise ValueError(f"symbols must be 0 to {self.n_symbols - 1}, or -1 where missing")
+        return symbols.ravel().astype(np.intp, copy=False) + 1
+
+    def log_likelihoods(self, rows: Array) -> Floats:
+        return np.asarray(self.evidence([self], rows).logs()[0])
+
+    def statistics(self, rows: Array, weights: Floats) -> Floats:
+        return np.stack([np.bincount(rows, own, self.n_symbols + 1)[1:] for own in weights])
+
+    def updated(self, statistics: Floats) -> Self:
+        return replace(self, table=probability.reestimated(self.table, statistics, self.prior))
+
+    def log_prior(self) -> float:
+        return probability.log_prior(self.table, self.prior)
+
+    def sample(self, states: Integers, rng: np.random.Generator) -> Array:
+        symbols = np.empty(len(states), np.intp)
+        for state, row in enumerate(probability.normalised(self.table)):
+            here = states == state
+            symbols[here] = rng.choice(self.n_symbols, here.sum(), p=row)
+        return symbols
+
+    def selected(self, states: Integers) -> Self:
+        prior = self.prior[states] if isinstance(self.prior, np.ndarray) else self.prior
+        return replace(self, table=self.table[states], prior=prior)
+
+    def sort_keys(self) -> Floats:
+        return self.table @ np.arange(self.n_symbols, dtype=float)
+
+    def free_parameters(self) -> Floats:
+        return probability.to_logits(self.table)
+
+    def with_free_parameters(self, vector: Floats) -> Self:
+        return replace(self, table=probability.from_logits(vector, self.table > 0))
+
+    def gradient(self, statistics: Floats) -> Floats:
+        return probability.logit_gradient(self.table, statistics)
+
+    @classmethod
+    def evidence(cls, group: Sequence[Self], rows: Array) -> Evidence[Self]:
+        return _Lookup(group, rows)  # type: ignore[return-value]
+
+
+class _Lookup(Evidence[Categorical]):
+    """Looks probabilities up, with no exponential or logarithm per step."""
+
+    def logs(self) -> Floats:
+        return np.asarray(probability.log(self._tables()).take(self.rows, axis=2, mode="clip"))
+
+    def scaled(self) -> tuple[Floats, None]:
+        return self._tables().take(self.rows, axis=2, mode="clip"), None
+
+    def _tables(self) -> Floats:
+        return np.insert(np.stack([emissions.table for emissions in self.group]), 0, 1.0, axis=2)

@@ -1,0 +1,257 @@
+"""Gaussian mixtures.
+
+A Gaussian's log density is linear in the terms [1, x, x * x], and its sufficient statistics are
+their weighted sums. So each is one matrix product, for all components of all models together.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.markov import probability
+from physiohmm.markov.emissions.base import Emissions, Evidence
+from physiohmm.markov.emissions.scale import Scale, check_positive_definite, floored
+
+Covariance = Literal["diagonal", "full", "tied"]
+
+_CHUNK = 512
+_NEVER = -1e30  # Stands for the log of a zero weight, since a matrix product cannot take infinity.
+_STARVED = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianMixture(Emissions):
+    """`weights` (states, components) and `means` (states, components, features).
+
+    `covariances` is (states, components, features) if diagonal, (states, components, features,
+    features) if full, and (states, features, features) if tied within each state. Training keeps
+    every variance above `floor` times the squared spread of the data, which `scale` records.
+    A step with NaN in any feature is missing.
+    """
+
+    weights: Floats
+    means: Floats
+    covariances: Floats
+    covariance: Covariance = "diagonal"
+    _: KW_ONLY
+    floor: float = 1e-3
+    scale: Scale | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", probability.distributions(self.weights, "weights", 2))
+        object.__setattr__(self, "means", probability.frozen(self.means, "means", 3))
+        states, _, n = shape = self.means.shape
+        shapes = {"diagonal": shape, "full": (*shape, n), "tied": (states, n, n)}
+        if self.covariance not in shapes or self.floor <= 0:
+            raise ValueError("covariance must be diagonal, full or tied, and floor positive")
+        wanted = shapes[self.covariance]
+        if self.weights.shape != shape[:2] or np.shape(self.covariances) != wanted:
+            raise ValueError(f"these means need weights {shape[:2]} and covariances {wanted}")
+        covariances = probability.frozen(self.covariances, "covariances", len(wanted))
+        object.__setattr__(self, "covariances", covariances)
+        check_positive_definite(self.matrices)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.weights)
+
+    @property
+    def n_parameters(self) -> int:
+        states, components, _ = self.means.shape
+        matrices = states if self.covariance == "tied" else states * components
+        weights = int(np.count_nonzero(self.weights)) - states
+        return int(weights + self.means.size + matrices * len(self._pairs[0]))
+
+    @property
+    def shape(self) -> Hashable:
+        return type(self), self.means.shape, self.covariance, self._units.key
+
+    @property
+    def cells_per_step(self) -> int:
+        return self.weights.size
+
+    @cached_property
+    def matrices(self) -> Floats:
+        """Every component's covariance matrix, (states, components, features, features)."""
+        n = self.means.shape[2]
+        if self.covariance == "diagonal":
+            return self.covariances[..., None] * np.eye(n)
+        tied = self.covariance == "tied"
+        return np.broadcast_to(
+            self.covariances[:, None] if tied else self.covariances, (*self.means.shape, n)
+        )
+
+    def for_training(self, sequences: Sequence[ArrayLike]) -> Self:
+        scaled = self if self.scale else replace(self, scale=Scale.of(sequences))
+        # A start below the floor would lose likelihood in its first update.
+        narrowest = float(np.linalg.eigvalsh(scaled._standard[1]).min())
+        return replace(scaled, floor=min(self.floor, max(narrowest, 1e-9)))
+
+    def encode(self, sequences: Sequence[ArrayLike]) -> Array:
+        """(1 + features, steps): 1 and the standardised values, or all zeros where missing."""
+        values = self._units.standardised(sequences)
+        rows = np.vstack([np.ones(len(values)), values.T])
+        rows[:, np.isnan(values).any(axis=1)] = 0
+        return rows
+
+    def log_likelihoods(self, rows: Array) -> Floats:
+        return np.asarray(self.evidence([self], rows).logs()[0])
+
+    def statistics(self, rows: Array, weights: Floats) -> Floats:
+        """(states, components, terms)."""
+        evidence = self.evidence([self], rows)
+        evidence.logs()
+        return np.asarray(evidence.statistics(weights[None])[0])
+
+    def updated(self, statistics: Floats) -> Self:
+        old_means, old_matrices = self._standard
+        n = old_means.shape[2]
+        counts = statistics[..., 0]
+        fed = counts > _STARVED
+        moments = statistics / np.where(fed, counts, 1)[..., None]
+        means = np.where(fed[..., None], moments[..., 1 : 1 + n], old_means)
+        rows, columns = self._pairs
+        matrices = np.zeros(old_matrices.shape)
+        centred = moments[..., 1 + n :] - means[..., rows] * means[..., columns]
+        matrices[..., rows, columns] = matrices[..., columns, rows] = centred
+        matrices = np.where(fed[..., None, None], matrices, old_matrices)
+        weights = probability.reestimated(self.weights, counts)
+
+        spread = self._units.spread
+        if self.covariance == "diagonal":
+            covariances = np.maximum(matrices[..., rows, columns], self.floor) * spread**2
+        else:
+            if self.covariance == "tied":
+                matrices = np.einsum("sc,scij->sij", weights, matrices)
+            covariances = floored(matrices, self.floor) * np.outer(spread, spread)
+        means = means * spread + self._units.centre
+        return replace(self, weights=weights, means=means, covariances=covariances)
+
+    def sample(self, states: Integers, rng: np.random.Generator) -> Array:
+        edges = probability.normalised(self.weights).cumsum(axis=1)[states, :-1]
+        components = (edges <= rng.random((len(states), 1))).sum(axis=1)
+        values = rng.standard_normal((len(states), self.means.shape[2]))
+        for pair in np.ndindex(self.weights.shape):
+            here = (states == pair[0]) & (components == pair[1])
+            values[here] = values[here] @ np.linalg.cholesky(self.matrices[pair]).T
+        return np.asarray(values + self.means[states, components])
+
+    def selected(self, states: Integers) -> Self:
+        return replace(
+            self,
+            weights=self.weights[states],
+            means=self.means[states],
+            covariances=self.covariances[states],
+        )
+
+    def sort_keys(self) -> Floats:
+        # Unequal factors, so that mirrored states such as (1, -1) and (-1, 1) do not tie.
+        factors = 1 / np.sqrt(1 + 2 * np.arange(self.means.shape[2]))
+        return np.asarray((self.weights * (self._standard[0] @ factors)).sum(axis=1))
+
+    def free_parameters(self) -> Floats:
+        """The means and weights. Covariances stay as they are."""
+        return np.concatenate([self._standard[0].ravel(), probability.to_logits(self.weights)])
+
+    def with_free_parameters(self, vector: Floats) -> Self:
+        means, logits = np.split(vector, [self.means.size])
+        means = means.reshape(self.means.shape) * self._units.spread + self._units.centre
+        return replace(self, means=means, weights=probability.from_logits(logits, self.weights > 0))
+
+    def gradient(self, statistics: Floats) -> Floats:
+        means, matrices = self._standard
+        pull = statistics[..., 1 : 1 + means.shape[2]] - statistics[..., :1] * means
+        of_weights = probability.logit_gradient(self.weights, statistics[..., 0])
+        return np.concatenate([np.linalg.solve(matrices, pull[..., None]).ravel(), of_weights])
+
+    @classmethod
+    def evidence(cls, group: Sequence[Self], rows: Array) -> Evidence[Self]:
+        return _Components(group, rows)  # type: ignore[return-value]
+
+    @cached_property
+    def _units(self) -> Scale:
+        if self.scale:
+            return self.scale
+        variances = np.diagonal(self.matrices, axis1=2, axis2=3).mean(axis=(0, 1))
+        return Scale(self.means.mean(axis=(0, 1)), np.sqrt(variances + self.means.var(axis=(0, 1))))
+
+    @cached_property
+    def _standard(self) -> tuple[Floats, Floats]:
+        centre, spread = self._units.centre, self._units.spread
+        return (self.means - centre) / spread, self.matrices / np.outer(spread, spread)
+
+    @cached_property
+    def _pairs(self) -> tuple[Integers, ...]:
+        """The features whose products are terms."""
+        n = self.means.shape[2]
+        return np.diag_indices(n) if self.covariance == "diagonal" else np.triu_indices(n)
+
+    @cached_property
+    def _factors(self) -> Floats:
+        """(components, states, terms): what each term adds to the log of weight times density."""
+        means, matrices = self._standard
+        precisions = np.linalg.inv(matrices)
+        linear = (precisions @ means[..., None])[..., 0]
+        volume = np.linalg.slogdet(2 * np.pi * matrices)[1] + 2 * np.log(self._units.spread).sum()
+        constant = np.maximum(probability.log(self.weights), _NEVER)
+        constant = constant - (volume + (linear * means).sum(axis=2)) / 2
+        rows, columns = self._pairs
+        quadratic = -precisions[..., rows, columns] * np.where(rows == columns, 0.5, 1)
+        factors = np.concatenate([constant[..., None], linear, quadratic], axis=2)
+        return np.asarray(factors.swapaxes(0, 1))
+
+
+class _Components(Evidence[GaussianMixture]):
+    """Works in chunks that fit the cache, and keeps the densities for the statistics."""
+
+    _kept: list[tuple[Floats, Floats]]
+
+    def logs(self) -> Floats:
+        sums, offsets = self._densities(axes=(1,))
+        return np.asarray((np.log(sums) + offsets) * self.rows[0])
+
+    def scaled(self) -> tuple[Floats, Floats]:
+        sums, offsets = self._densities(axes=(1, 2))
+        sums[..., self.rows[0] == 0] = 1
+        return sums, offsets[:, 0]
+
+    def statistics(self, posteriors: Floats) -> Floats:
+        weights = posteriors.reshape(*posteriors.shape[:2], -1)
+        shape = (len(self.group), *self.group[0]._factors.shape)
+        totals = np.zeros((np.prod(shape[:3]), shape[3]))
+        for (steps, terms), (densities, sums) in zip(self._terms(), self._kept, strict=True):
+            shares = densities * (weights[..., steps] / np.maximum(sums, 1e-300))[:, None]
+            totals += shares.reshape(len(totals), -1) @ terms.T
+        return totals.reshape(shape).swapaxes(1, 2)
+
+    def _densities(self, axes: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """Each state's density over the largest along `axes` of (models, components, states)."""
+        factors = np.stack([mixture._factors for mixture in self.group])
+        models, _, states, n_terms = factors.shape
+        all_sums = np.empty((models, states, self.rows.shape[1]))
+        offsets = np.empty((models, 1 if 2 in axes else states, self.rows.shape[1]))
+        self._kept = []
+        for steps, terms in self._terms():
+            densities = (factors.reshape(-1, n_terms) @ terms).reshape(*factors.shape[:3], -1)
+            top = densities.max(axis=axes, keepdims=True)
+            densities -= top
+            np.exp(densities, out=densities)
+            all_sums[..., steps] = sums = densities.sum(axis=1)
+            offsets[..., steps] = top[:, 0]
+            self._kept.append((densities, sums))
+        return all_sums, offsets
+
+    def _terms(self) -> Iterator[tuple[slice, Floats]]:
+        first, second = self.group[0]._pairs
+        for start in range(0, self.rows.shape[1], _CHUNK):
+            steps = slice(start, start + _CHUNK)
+            rows = self.rows[:, steps]
+            terms = np.empty((len(rows) + len(first), rows.shape[1]))
+            terms[: len(rows)] = rows
+            np.multiply(terms[first + 1], terms[second + 1], out=terms[len(rows) :])
+            yield steps, terms

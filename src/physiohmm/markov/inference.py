@@ -1,0 +1,151 @@
+"""Forward, backward and traceback over a table of weights. Nothing here sees an observation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.markov.arcs import Arcs
+from physiohmm.markov.arithmetic import SCALED, Arithmetic
+from physiohmm.markov.lanes import Lanes, Which
+
+ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
+
+# Below this total, what underflowed at a step may not be negligible beside what was kept.
+_SMALLEST_SCALED_TOTAL = 1e-200
+
+
+@dataclass(frozen=True)
+class Trellis(Generic[ArcsT]):
+    """Every path through a batch of sequences, for several models at once.
+
+    `nodes` (models, states, depth, width) weighs each state at each step. `offsets`
+    (models, depth, width) is the logarithm of any factor that was taken out of a step.
+    """
+
+    lanes: Lanes
+    arithmetic: Arithmetic
+    arcs: ArcsT
+    nodes: Floats
+    offsets: Floats | None
+
+
+@dataclass(frozen=True)
+class Forward(Generic[ArcsT]):
+    """`filtered` weighs each state given the past; `totals` is what each step was divided by."""
+
+    trellis: Trellis[ArcsT]
+    filtered: Floats
+    totals: Floats
+
+    def log_totals(self) -> Floats:
+        """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
+        logs = self.trellis.arithmetic.logs(self.totals)
+        if self.trellis.offsets is not None:
+            logs = logs + self.trellis.offsets
+        return self.trellis.lanes.sums(logs)
+
+
+@dataclass(frozen=True)
+class Smoothed(Generic[ArcsT]):
+    """`posteriors` are probabilities. An arc's probability is `filtered` before it, times its own
+    weight, times `arriving` after it. Both are (models, states, depth, width), and zero on padding.
+    """
+
+    forward: Forward[ArcsT]
+    posteriors: Floats
+    arriving: Floats
+
+    def crossings(self) -> Iterator[tuple[Floats, Floats]]:
+        """The weights (models, states, n) on either side of the arcs within sequences."""
+        trellis = self.forward.trellis
+        self.arriving[:, :, *trellis.lanes.first] = trellis.arithmetic.zero
+        return trellis.lanes.neighbours(self.forward.filtered, self.arriving)
+
+
+def forward(trellis: Trellis[ArcsT]) -> Forward[ArcsT]:
+    """Raises FloatingPointError if scaled arithmetic cannot be trusted with these weights."""
+    lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
+    filtered = np.empty(nodes.shape)
+    totals = np.empty((len(nodes), lanes.depth, lanes.width))
+    numbers = np.arange(lanes.width)
+
+    def step(previous: Floats, time: int, which: Which) -> Floats:
+        weights = arcs.advance(previous, time, which)
+        if (opening := lanes.opening(time, which)) is not None:
+            weights[..., opening] = arcs.open(time, numbers[which][opening])
+        arithmetic.times(weights, nodes[:, :, time, which], out=weights)
+        totals[:, time, which] = total = arithmetic.total(weights, 1)
+        arithmetic.over(weights, arithmetic.divisor(total)[:, None], out=weights)
+        filtered[:, :, time, which] = weights
+        return weights
+
+    lanes.relay(step, np.full((*nodes.shape[:2], 1), arithmetic.one), arithmetic.same)
+    if arithmetic is SCALED and totals.min() < _SMALLEST_SCALED_TOTAL:
+        raise FloatingPointError("a step is too improbable for scaled arithmetic")
+    return Forward(trellis, filtered, totals)
+
+
+def backward(swept: Forward[ArcsT]) -> Smoothed[ArcsT]:
+    trellis = swept.trellis
+    lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
+    posteriors, arriving = np.empty(nodes.shape), np.empty(nodes.shape)
+    divisors = arithmetic.divisor(swept.totals)[:, None]
+
+    def step(future: Floats, time: int, which: Which) -> Floats:
+        posteriors[:, :, time, which] = arithmetic.times(future, swept.filtered[:, :, time, which])
+        weights = arithmetic.times(future, nodes[:, :, time, which])
+        arithmetic.over(weights, divisors[:, :, time, which], out=weights)
+        arriving[:, :, time, which] = weights
+        weights = arcs.retreat(weights, time, which)
+        if (opening := lanes.opening(time, which)) is not None:
+            weights[..., opening] = arithmetic.one
+        return weights
+
+    guess = np.full((*nodes.shape[:2], 1), arithmetic.one)
+    with np.errstate(under="ignore"):  # Here it can only lose a posterior below 1e-300.
+        lanes.relay(step, guess, arithmetic.same, backwards=True)
+    posteriors[:, :, *lanes.padding] = arriving[:, :, *lanes.padding] = arithmetic.zero
+    return Smoothed(swept, arithmetic.probabilities(posteriors), arriving)
+
+
+def best_paths(swept: Forward[Arcs]) -> Integers:
+    """The first model's states (depth, width), after a forward pass in best-path arithmetic."""
+    return np.asarray(_trace(swept, 1, lambda weights, time, which: weights.argmax(axis=0))[0])
+
+
+def sampled_paths(swept: Forward[Arcs], n_paths: int, rng: np.random.Generator) -> Integers:
+    """The first model's states (paths, depth, width), drawn from their joint posterior."""
+    arithmetic, lanes = swept.trellis.arithmetic, swept.trellis.lanes
+    draws = 1 - rng.random((n_paths, lanes.depth, lanes.width))
+
+    def draw(weights: Floats, time: int, which: Which) -> Integers:
+        if arithmetic is not SCALED:
+            weights = np.exp(weights - arithmetic.divisor(weights.max(axis=0)))
+        edges = weights.cumsum(axis=0)
+        return np.asarray((edges < draws[:, time, which] * edges[-1]).sum(axis=0))
+
+    with np.errstate(under="ignore"):
+        return _trace(swept, n_paths, draw)
+
+
+def _trace(
+    swept: Forward[Arcs], n_paths: int, choose: Callable[[Floats, int, Which], Integers]
+) -> Integers:
+    lanes, arithmetic, arcs = swept.trellis.lanes, swept.trellis.arithmetic, swept.trellis.arcs
+    filtered = swept.filtered[0, :, None]
+    paths = np.empty((n_paths, lanes.depth, lanes.width), np.intp)
+
+    def step(onward: Array, time: int, which: Which) -> Array:
+        states = choose(arithmetic.times(onward, filtered[:, :, time, which]), time, which)
+        paths[:, time, which] = states
+        onward = arcs.into(states, time, which)
+        if (opening := lanes.opening(time, which)) is not None:
+            onward[..., opening] = arithmetic.one
+        return onward
+
+    guess = np.full((len(filtered), n_paths, 1), arithmetic.one)
+    lanes.relay(step, guess, np.equal, backwards=True)
+    return paths

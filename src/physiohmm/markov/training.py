@@ -1,0 +1,160 @@
+"""Baum-Welch and Viterbi training from many starts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+
+from physiohmm.arrays import Floats
+from physiohmm.markov.batches import Allowed, Sequences, lengths_of
+from physiohmm.markov.expectation import expected_counts, log_likelihoods
+from physiohmm.markov.model import Counts, HiddenModel, ImpossibleSequenceError
+
+Model = TypeVar("Model", bound=HiddenModel)
+StopReason = Literal["converged", "capped", "stalled", "impossible"]
+
+# A state that explains fewer steps than this is reported as starved.
+STARVED = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Run(Generic[Model]):
+    """One start's training.
+
+    `history` (iterations,) is the objective at the beginning of each iteration, and `objective`
+    that of `model`. `stop_reason` is `converged`, `capped` by the iteration limit, `stalled` in
+    a gradient search, or `impossible` if the start cannot produce the data.
+    """
+
+    model: Model
+    history: Floats
+    objective: float
+    stop_reason: StopReason
+    starved: tuple[int, ...] = ()
+
+
+def baum_welch(
+    starts: Sequence[Model],
+    sequences: Sequences,
+    max_iterations: int = 100,
+    tolerance: float = 1e-5,
+    *,
+    allowed: Allowed = None,
+) -> list[Run[Model]]:
+    """Raise each start's log-likelihood plus log prior, and return one run per start.
+
+    A run has converged when an iteration gains less than `tolerance` per step of data; 0 runs
+    every iteration. Starts of one shape are trained side by side.
+    """
+    models = prepared(starts, sequences, max_iterations, tolerance)
+    shapes = defaultdict(list)
+    for number, model in enumerate(models):
+        shapes[model.shape].append(number)
+    runs: dict[int, Run[Model]] = {}
+    for numbers in shapes.values():
+        batches = list(models[numbers[0]].batches(sequences, allowed))
+        climbed = _climb(
+            [models[number] for number in numbers],
+            partial(expected_counts, batches=batches),
+            partial(log_likelihoods, batches=batches),
+            max_iterations,
+            tolerance * count_steps(sequences),
+        )
+        runs.update(zip(numbers, climbed, strict=True))
+    return [runs[number] for number in range(len(models))]
+
+
+def viterbi_training(
+    starts: Sequence[Model],
+    sequences: Sequences,
+    max_iterations: int = 100,
+    tolerance: float = 1e-5,
+    *,
+    allowed: Allowed = None,
+) -> list[Run[Model]]:
+    """Like `baum_welch`, but counting along the best paths only, whose probability it raises."""
+
+    def count(models: Sequence[Model]) -> tuple[Floats, list[Counts]]:
+        (model,) = models
+        try:
+            along = [
+                np.eye(model.n_states, dtype=bool)[p] for p in model.viterbi(sequences, allowed)
+            ]
+            return expected_counts(models, list(model.batches(sequences, along)))
+        except ImpossibleSequenceError:
+            return expected_counts(models, list(model.batches(sequences, allowed)))
+
+    def score(models: Sequence[Model]) -> Floats:
+        return np.array([m.best_path_log_probability(sequences, allowed).sum() for m in models])
+
+    return [
+        _climb([model], count, score, max_iterations, tolerance * count_steps(sequences))[0]
+        for model in prepared(starts, sequences, max_iterations, tolerance)
+    ]
+
+
+def best_run(runs: Sequence[Run[Model]]) -> Run[Model]:
+    """The run with the highest training objective; the earliest, if several tie."""
+    best = max(runs, key=lambda run: run.objective)
+    if best.stop_reason == "impossible":
+        raise ImpossibleSequenceError("no start can produce the training sequences")
+    return best
+
+
+def prepared(
+    starts: Sequence[Model], sequences: Sequences, max_iterations: int, tolerance: float
+) -> list[Model]:
+    """Check a trainer's arguments, and show the data's scale to the emissions."""
+    if max_iterations < 1 or not tolerance >= 0:
+        raise ValueError("max_iterations must be at least 1, and tolerance at least 0")
+    if not count_steps(sequences):
+        raise ValueError("there is nothing to train on")
+    return [replace(start, emissions=start.emissions.for_training(sequences)) for start in starts]
+
+
+def count_steps(sequences: Sequences) -> int:
+    return int(lengths_of(sequences).sum())
+
+
+def starved_states(counts: Counts) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(counts.occupancy < STARVED).tolist())
+
+
+def _climb(
+    models: list[Model],
+    count: Callable[[Sequence[Model]], tuple[Floats, list[Counts]]],
+    score: Callable[[Sequence[Model]], Floats],
+    max_iterations: int,
+    least_gain: float,
+) -> list[Run[Model]]:
+    histories: list[list[float]] = [[] for _ in models]
+    starved: list[tuple[int, ...]] = [() for _ in models]
+    runs: dict[int, Run[Model]] = {}
+
+    def stop(number: int, objective: float, reason: StopReason) -> None:
+        history = np.array(histories[number])
+        runs[number] = Run(models[number], history, objective, reason, starved[number])
+
+    active = list(range(len(models)))
+    for _ in range(max_iterations):
+        likelihoods, all_counts = count([models[number] for number in active])
+        for number, likelihood, counts in zip(active, likelihoods, all_counts, strict=True):
+            history = histories[number]
+            history.append(float(likelihood) + models[number].log_prior())
+            starved[number] = starved_states(counts)
+            if likelihood == -np.inf:
+                stop(number, -np.inf, "impossible")
+            elif len(history) > 1 and abs(history[-1] - history[-2]) < least_gain:
+                stop(number, history[-1], "converged")
+            else:
+                models[number] = models[number].updated(counts)
+        active = [number for number in active if number not in runs]
+        if not active:
+            break
+    else:
+        for number, likelihood in zip(active, score([models[n] for n in active]), strict=True):
+            stop(number, float(likelihood) + models[number].log_prior(), "capped")
+    return [runs[number] for number in range(len(models))]
