@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from markov.oracle import joint_probabilities, random_model
 from numpy.testing import assert_allclose
 
+from markov.oracle import joint_probabilities, random_model
 from physiohmm.markov import HMM, Bank, Categorical, ImpossibleSequenceError, starts
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markov.oracle import FAMILIES, KINDS, joint_probabilities, random_model, with_gap
 from numpy.testing import assert_allclose
 
+from markov.oracle import FAMILIES, KINDS, joint_probabilities, random_model, with_gap
 from physiohmm.markov import HMM, HiddenModel, Scores, lanes
 from physiohmm.markov import inference as sweeps
 

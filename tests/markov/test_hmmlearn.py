@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from hmmlearn.hmm import GMMHMM, CategoricalHMM
-from markov.oracle import random_model
 from numpy.testing import assert_allclose, assert_array_equal
 
+from markov.oracle import random_model
 from physiohmm.markov import HMM, Categorical, baum_welch, topology
 
 

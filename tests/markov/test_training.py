@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from markov.oracle import FAMILIES, KINDS, joint_probabilities, random_model, with_gap
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime
 
+from markov.oracle import FAMILIES, KINDS, joint_probabilities, random_model, with_gap
 from physiohmm.markov import (
     HMM,
     Autoregressive,

@@ -1,0 +1,1 @@
+"""Splitting by subject, and measuring agreement with a reference."""

@@ -1,0 +1,19 @@
+"""The record of one start's training."""
+
+from dataclasses import dataclass
+
+from physiohmm.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`history` (iterations,) is the objective per step of data, ending with the final model's.
+
+    `group` names the model that the start was for, if there are several, such as a class.
+    """
+
+    history: Floats
+    stop_reason: str
+    chosen: bool
+    starved: tuple[int, ...] = ()
+    group: str = ""

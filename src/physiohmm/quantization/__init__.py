@@ -1,0 +1,1 @@
+"""From feature vectors to few dimensions, and on to codewords."""

@@ -1,0 +1,66 @@
+"""Linear maps of feature vectors: scaling, and discriminant projection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+
+# In standard deviations. One wild value should not decide where a whole vector lands.
+_FARTHEST = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Standardises by `centre` and `spread` (features,), then applies `axes` (features, axes)."""
+
+    centre: Floats
+    spread: Floats
+    axes: Floats | None = None
+
+    def __call__(self, values: Floats) -> Floats:
+        """(n, features) to (n, axes). A row of NaN stays so; a single NaN counts as the centre."""
+        unknown = np.isnan(values)
+        standard = np.clip((values - self.centre) / self.spread, -_FARTHEST, _FARTHEST)
+        standard[unknown] = 0
+        projected = standard if self.axes is None else standard @ self.axes
+        projected[unknown.all(axis=1)] = np.nan
+        return np.asarray(projected)
+
+
+def fit_scaling(values: Floats) -> Projection:
+    """The mean and SD of each column of (n, features), with its extremes pulled in first."""
+    centre, spread = np.zeros(values.shape[1]), np.full(values.shape[1], np.inf)
+    for feature, column in enumerate(values.T):
+        known = column[~np.isnan(column)].astype(float)
+        if known.size and known.min() < known.max():
+            low = np.quantile(known, 0.005, method="higher")
+            high = np.quantile(known, 0.995, method="lower")
+            known = np.clip(known, low, high) if low < high else known
+            centre[feature], spread[feature] = known.mean(), known.std()
+    return Projection(centre, spread)  # An infinite spread silences a column that never varied.
+
+
+def fit_discriminants(values: Floats, labels: Integers, shrinkage: float) -> Projection:
+    """Scaling, then the axes that best separate `labels` (n,), of which -1 is none.
+
+    `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere.
+    """
+    from scipy.linalg import eigh
+
+    scaling = fit_scaling(values)
+    known = (labels >= 0) & ~np.isnan(values).all(axis=1)
+    standard = scaling(values[known])
+    present, members, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
+    if len(present) < 2:
+        return scaling
+    means = np.array([standard[members == label].mean(axis=0) for label in range(len(present))])
+    standard -= means[members]
+    within = standard.T @ standard / len(standard)
+    sphere = np.eye(len(within)) * max(np.trace(within) / len(within), 1e-6)
+    shares = counts / counts.sum()
+    offsets = means - shares @ means
+    _, axes = eigh(offsets.T * shares @ offsets, (1 - shrinkage) * within + shrinkage * sphere)
+    axes = axes[:, ::-1][:, : len(present) - 1]
+    axes = axes * np.where(offsets[0] @ axes > 0, -1, 1)  # The first label lies on the low side.
+    return Projection(scaling.centre, scaling.spread, np.ascontiguousarray(axes))

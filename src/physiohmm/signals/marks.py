@@ -1,0 +1,19 @@
+"""Labels in time."""
+
+from dataclasses import dataclass
+
+from physiohmm.arrays import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Epochs, beats, waves or segments: `onsets`, `durations` and `labels`, each (marks,).
+
+    Times are seconds from the recording's start. A label is an index into the task's labels, or
+    -1 for none. `notes` says what was left out in reading them.
+    """
+
+    onsets: Floats
+    durations: Floats
+    labels: Integers
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,116 @@
+"""What a task supplies, so that one set of rules can run them all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.models.curves import Curve
+from physiohmm.models.designs import Trained
+from physiohmm.signals.marks import Marks
+from physiohmm.signals.recording import Recording
+
+Features = TypeVar("Features")
+FeaturesIn = TypeVar("FeaturesIn", contravariant=True)
+
+
+@dataclass(frozen=True)
+class Example(Generic[Features]):
+    """One recording's features, and its reference labels if it has any."""
+
+    recording: str
+    subject: str
+    features: Features
+    reference: Marks | None = None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's `marks`, and their `probabilities` (marks, labels).
+
+    `alternatives` holds the labels (marks,) that other ways of decoding give, such as `no_chain`.
+    `columns` (marks,) join the table of predictions, and `details` is the task's own.
+    """
+
+    marks: Marks
+    probabilities: Floats
+    alternatives: dict[str, Integers] = field(default_factory=dict)
+    columns: dict[str, Array] = field(default_factory=dict)
+    details: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A prediction beside its reference."""
+
+    recording: str
+    subject: str
+    prediction: Prediction
+    reference: Marks | None
+
+
+class Predictor(Protocol[FeaturesIn]):
+    """A trained model: a dataclass of arrays, plain values and other such dataclasses."""
+
+    @property
+    def curves(self) -> Sequence[Curve]:
+        """How each start's training went."""
+
+    def predict(self, features: FeaturesIn, decoder: str) -> Prediction:
+        """Label one recording. Raises InputError if its features are not those of training."""
+
+
+class Trainer(ABC, Generic[Features]):
+    """Trains one design on one fold's examples, in three steps that may run as separate jobs.
+
+    What one step hands to the next is stored, so it is made of dataclasses and arrays.
+    """
+
+    @abstractmethod
+    def prepare(self, examples: Sequence[Example[Features]], rng: np.random.Generator) -> Any:
+        """What all parts share, such as scalers and codebooks."""
+
+    @abstractmethod
+    def train(
+        self,
+        prepared: Any,
+        examples: Sequence[Example[Features]],
+        part: int,
+        rng: np.random.Generator,
+    ) -> Any:
+        """One of the design's `n_parts` independent pieces of training."""
+
+    @abstractmethod
+    def assemble(
+        self, prepared: Any, parts: Sequence[Any], examples: Sequence[Example[Features]]
+    ) -> Predictor[Features]:
+        """Pick among the parts, or combine them."""
+
+
+class Task(ABC, Generic[Features]):
+    """A task's features, labels, trainers and scores."""
+
+    labels: tuple[str, ...]
+
+    @abstractmethod
+    def measure(self, recording: Recording) -> Features:
+        """One recording's features. They never depend on labels or on other recordings."""
+
+    @abstractmethod
+    def trainer(self, design: Trained) -> Trainer[Features]:
+        """`design` holds no lists."""
+
+    @abstractmethod
+    def references(self, outcome: Outcome) -> Integers:
+        """(marks,) the reference label of each predicted mark, or -1."""
+
+    @abstractmethod
+    def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
+        """Scores of outcomes that have references, as plain values; None where undefined."""
+
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
+        """Further tables for the whole study, each a mapping of column names to values."""
+        return {}
