@@ -5,12 +5,14 @@ A setting left at None is filled in by the task, from the amount of training dat
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Number = TypeVar("Number")
-Choice = Number | Annotated[list[Number], Field(min_length=1, max_length=20)]
+Size = Annotated[int, Field(ge=1, le=64, strict=True)]
+Sizes = Size | Annotated[list[Size], Field(min_length=1, max_length=20)]
+CodebookSize = Annotated[int, Field(ge=2, le=4096, strict=True)]
+CodebookSizes = CodebookSize | Annotated[list[CodebookSize], Field(min_length=1, max_length=20)]
 CHOICES = ("states", "codewords", "components", "order")
 STARTS_TOGETHER = 4
 
@@ -57,7 +59,7 @@ class Trained(Design):
 class Generative(Trained):
     """Settings of `discrete`, `mixture`, `autoregressive`, `mealy` and `duration`."""
 
-    states: Choice[Annotated[int, _count(64)]] | None = None
+    states: Sizes | None = None
     """Hidden states for each label, or in all if not `supervised`."""
     supervised: bool = True
     """Sleep: if false, states are free, and are named afterwards from the training labels."""
@@ -106,7 +108,7 @@ class Generative(Trained):
 class Quantized(Generative):
     """Settings of `discrete`, `mealy` and `duration`, which observe codewords."""
 
-    codewords: Choice[Annotated[int, _count(4096, 2)]] | None = None
+    codewords: CodebookSizes | None = None
     """The size of the codebook."""
     quantizer: Literal["kmeans", "lvq"] = "kmeans"
     """`lvq` goes on to move the k-means codewords so that they separate the labels."""
@@ -138,7 +140,7 @@ class Mixture(Generative):
     """States emit from Gaussian mixtures."""
 
     kind: Literal["mixture"] = "mixture"
-    components: Choice[Annotated[int, _count(64)]] | None = None
+    components: Sizes | None = None
     """Gaussians in each state."""
     covariance: Literal["diagonal", "full", "tied"] | None = None
     """`tied` shares one full matrix within each state."""
@@ -150,7 +152,7 @@ class Autoregression(Generative):
     """Each state predicts an observation from those before it."""
 
     kind: Literal["autoregressive"] = "autoregressive"
-    order: Choice[Annotated[int, _count(64)]] | None = None
+    order: Sizes | None = None
     """How many earlier steps are used."""
 
 
@@ -161,7 +163,7 @@ class Hybrid(Trained):
     decoder: Literal["viterbi", "posterior"] = "posterior"
     """The most probable path, or each step's most probable label."""
     members: Annotated[int, _count(32, 2)] = 4
-    """Networks to average. Each leaves out a share of the subjects, on which the chain is fitted."""
+    """Networks to average. Each leaves out some subjects, on which the chain is fitted."""
     hidden: Annotated[int, _count(2048)] = 192
     """Units in a network's first hidden layer."""
     passes: Annotated[int, _count(1000)] | None = None

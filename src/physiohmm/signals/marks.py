@@ -9,11 +9,12 @@ from physiohmm.arrays import Floats, Integers
 class Marks:
     """Epochs, beats, waves or segments: `onsets`, `durations` and `labels`, each (marks,).
 
-    Times are seconds from the recording's start. A label is an index into the task's labels, or
-    -1 for none. `notes` says what was left out in reading them.
+    Times are seconds from the recording's start. A label is an index into `names`, or -1 for none.
+    `notes` says what was left out in reading them.
     """
 
     onsets: Floats
     durations: Floats
     labels: Integers
+    names: tuple[str, ...]
     notes: tuple[str, ...] = ()

@@ -21,7 +21,11 @@ class Channel:
 
 @dataclass(frozen=True)
 class Recording:
-    """The named channels of one recording, and its (beats,) beat times in seconds, if given."""
+    """The named channels of one recording.
+
+    If given, `beats` (beats,) are times, and `stretches` (stretches, 2) the onsets and durations
+    of what is to be classified, in seconds.
+    """
 
     duration: float
     eeg: tuple[Channel, ...] = ()
@@ -29,3 +33,4 @@ class Recording:
     emg: tuple[Channel, ...] = ()
     ecg: tuple[Channel, ...] = ()
     beats: Floats | None = None
+    stretches: Floats | None = None
