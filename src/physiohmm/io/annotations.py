@@ -120,14 +120,14 @@ def _numbered_list(table: Table, label: int) -> LabelList:
 
 def _label_list(table: Table) -> LabelList:
     labels: list[str] = []
-    previous = None
+    previous = table.first_line - 1
     for number, text in enumerate(table.lines, start=table.first_line):
         if re.search(r"[\t,;]", text.strip()):
             raise table.fault(
                 number, "several columns, but no header with `onset`, `duration` and `stage`"
             )
     for line, cells in table.rows():
-        if previous is not None and line > previous + 1:
+        if line > previous + 1:
             raise table.fault(previous + 1, "is this an epoch? Write ? if so, or delete the line")
         labels.append(_unescaped(cells[0]))
         previous = line

@@ -18,10 +18,12 @@ _NO_FEATURE = re.compile(
     r"|(row|epoch|window|subject|participant|patient|recording|record|night|session)"
     r"(_?(id|idx|index|no|nr|num|number|start|end))?"
     r"|(start|end|stop|clock)(_?time)?|offset|t|time(_?(s|sec|min|h|stamp))?|fold|split"
-    r"|(sleep_?)?(stage|state|score|scoring)s?|labels?|hypno(gram)?|y_true|y_pred|target|class"
+    r"|(sleep_?)?(stage|state|scoring)s?|labels?|hypno(gram)?|y_true|y_pred|target|class"
     r"|reference|annotation|prediction|p_(w|n[123]|s[1-4]|n?rem|light|deep|sleep)"
 )
-_LABEL_WORDS = re.compile(r"^[xy]$|stage|label|hypno|scorer|expert|truth|target|class|annot")
+_LABEL_WORDS = re.compile(
+    r"^([xy]|(sleep_?)?scores?)$|stage|label|hypno|scorer|expert|truth|target|class|annot"
+)
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([.,]?\d[\d\s.,]*(e[-+]?\d+)?|inf)", re.I)
 _GRID_TOLERANCE = 0.01  # Of an epoch.
 

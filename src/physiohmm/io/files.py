@@ -1,5 +1,6 @@
 """Opening a user's file, and telling its format from its content."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,8 @@ from charset_normalizer import from_bytes
 from physiohmm.errors import InputError
 from physiohmm.io.limits import MAX_FILE_BYTES, check_count
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# In order of preference: ranked by looks, short UTF-8 text can lose to Windows-1252.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -32,7 +34,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    match = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10).best()
+    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path}: not a text file, or damaged; save tables as CSV in UTF-8")
     return str(match)

@@ -1,6 +1,7 @@
 """WFDB records and annotations (physionet.org/physiotools/wag), through the wfdb package."""
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,9 +72,8 @@ class WfdbRecord:
         fields = [line.split(maxsplit=8) + [""] * 8 for line in self._signal_lines]
         labels = [signal[8] for signal in fields]
         found = [find_channel(self.path, labels, name) for name in names]
+        wfdb = _wfdb()
         with TemporaryDirectory() as folder, _wfdb_faults(self.path):
-            import wfdb
-
             record = self._plain_copy(Path(folder), fields)
             header = wfdb.rdheader(record)
             frames = min(self._frames(header, i, fields[i][0]) for i in found or [0])
@@ -107,8 +107,6 @@ class WfdbRecord:
         return str(folder / "record")
 
     def _frames(self, header: Any, i: int, file_name: str) -> int:
-        from wfdb.io._signal import BYTES_PER_SAMPLE
-
         file = self.path.parent / file_name
         if not file.is_file():
             raise InputError(f"{self.path}: its signal file {file_name!r} is absent")
@@ -118,7 +116,7 @@ class WfdbRecord:
             for name, samples in zip(header.file_name, header.samps_per_frame, strict=True)
             if name == header.file_name[i]
         )
-        frame_bytes = width * BYTES_PER_SAMPLE[header.fmt[i]]
+        frame_bytes = width * _wfdb().io._signal.BYTES_PER_SAMPLE[header.fmt[i]]
         if frame_bytes == 0 and stated:  # Compressed, so its size says nothing.
             return stated
         present = int((file.stat().st_size - (header.byte_offset[i] or 0)) / frame_bytes + 1e-6)
@@ -130,8 +128,6 @@ class WfdbRecord:
         return stated or present
 
     def _samples(self, record: str, header: Any, i: int, name: str) -> Floats:
-        import wfdb
-
         per_frame, frames = header.samps_per_frame[i], header.sig_len
         check_count(self.path, frames * per_frame, MAX_CHANNEL_SAMPLES, "samples")
         samples = np.empty(frames * per_frame, dtype=np.float32)
@@ -140,7 +136,7 @@ class WfdbRecord:
         total = 0
         for first in range(0, frames, step):
             last = min(first + step, frames)
-            block = wfdb.rdrecord(
+            block = _wfdb().rdrecord(
                 record, first, last, [i], physical=False, smooth_frames=False, ignore_skew=True
             )
             total += int(block.e_d_signal[0].sum())
@@ -157,12 +153,11 @@ class WfdbRecord:
 def read_marks(path: Path) -> Marks:
     """A WFDB annotation file. Its time resolution is its own, or that of the header beside it."""
     # wfdb.rdann never returns from a file that opens with a `## ` comment, so use its decoder only.
-    from wfdb.io.annotation import ann_label_table, proc_ann_bytes
-
+    decoder = _wfdb().io.annotation
     content = read_bytes(path)
     with _wfdb_faults(path):
         pairs = np.frombuffer(content, np.uint8).reshape(-1, 2)
-        samples, codes, _, _, _, notes = proc_ann_bytes(pairs, None)
+        samples, codes, _, _, _, notes = decoder.proc_ann_bytes(pairs, None)
         marks = list(zip(samples, codes, notes, strict=True))
     rate, kept = None, []
     for sample, code, note in marks:
@@ -177,12 +172,19 @@ def read_marks(path: Path) -> Marks:
         rate = WfdbRecord(header).rate
     times = np.array([sample for sample, _, _ in kept], dtype=float) / rate
     check_seconds(path, np.abs(times).max(initial=0))
-    symbols = dict(zip(ann_label_table["label_store"], ann_label_table["symbol"], strict=True))
+    symbols = {label.label_store: label.symbol for label in decoder.ann_labels}
     return Marks(
         times,
         tuple(symbols.get(code, "") for _, code, _ in kept),
         tuple(note for _, _, note in kept),
     )
+
+
+def _wfdb() -> Any:
+    """Imported on demand, since it is slow to load and warns about its own use of pandas."""
+    with warnings.catch_warnings(action="ignore"):
+        import wfdb
+    return wfdb
 
 
 @contextmanager

@@ -105,7 +105,7 @@ def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) ->
     if fault := _name_fault(recording):
         raise table.fault(line, f"the recording name {recording[:60]!r} {fault}")
     subject = row.get("subject") or recording
-    if not subject.isprintable():
+    if _has_control(subject):
         raise table.fault(line, f"the subject name {subject[:60]!r} holds a control character")
     files = {name: _path(table, line, given[name]) for name in _FILES if name in given}
     if not files.keys() - {"segments"}:
@@ -149,15 +149,19 @@ def _name_fault(name: str) -> str | None:
         return "is empty"
     if name.startswith("#"):
         return "looks commented out; delete the row, or rename it"
-    if name == "." or ".." in name or "/" in name or "\\" in name or not name.isprintable():
+    if name == "." or ".." in name or "/" in name or "\\" in name or _has_control(name):
         return "cannot be a file name: it holds a slash, '..' or a control character"
     if len(name.encode()) > _MAX_NAME_BYTES:
         return f"is longer than {_MAX_NAME_BYTES} bytes"
     return None
 
 
+def _has_control(text: str) -> bool:
+    return any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text)
+
+
 def _path(table: Table, line: int, cell: str) -> Path:
-    if any(unicodedata.category(character) == "Cc" for character in cell):
+    if _has_control(cell):
         raise table.fault(line, f"the path {cell[:60]!r} holds a control character")
     path = table.path.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
     # A linked file keeps its place, since WFDB looks for the other files of a record beside it.
@@ -183,7 +187,7 @@ def _name_clashes(samples: Sequence[Sample]) -> list[str]:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _absent_files(samples: Sequence[Sample]) -> list[str]:

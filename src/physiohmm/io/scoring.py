@@ -64,8 +64,11 @@ def stage_stretches(
         meant = _meanings(labels, stages, codes)
         if not (meant >= 0).any():
             raise InputError(f"none of its {len(labels)} labels is one of {' '.join(stages.names)}")
-        durations = durations.copy()
-        durations[meant >= 0] = _implied_durations(onsets, meant, epoch)
+        # An unscored mark stands for an epoch only if it lies on the stages' grid.
+        places = (onsets - onsets[meant >= 0][0]) / epoch
+        marks = (meant >= 0) | ((meant == UNSCORED) & (np.abs(places - places.round()) < 0.01))
+        marks &= ~timed
+        durations[marks] = _implied_durations(onsets[marks], meant[marks], epoch)
     kept = (meant != _NO_STAGE) & (durations > 0)
     stretches = Stretches(onsets[kept], (onsets + durations)[kept], meant[kept])
     _check_agreement(stretches, stages)
@@ -91,19 +94,19 @@ def _meanings(labels: list[str], stages: StageSet, codes: Mapping[int, str] | No
 
 def _implied_durations(onsets: Floats, meant: Integers, epoch: float) -> Floats:
     """For stages marked once an epoch. Marks that lie further apart may mean two things."""
-    times, firsts = np.unique(onsets[meant >= 0], return_index=True)
+    times, firsts = np.unique(onsets, return_index=True)
     gaps = np.diff(times)
     step = float(np.median(gaps)) if len(gaps) else epoch
     regular = step < epoch + _SLACK or abs(step - _USUAL_EPOCH) < _SLACK
     holes = gaps > 1.5 * step
-    repeats = (np.diff(meant[meant >= 0][firsts]) == 0).any()
+    repeats = (np.diff(meant[firsts]) == 0).any()
     if not regular or (holes.any() and not repeats):
         raise InputError(
             "its stages have no durations and are not marked once an epoch, so each may last one "
             "epoch or until the next; add a `duration`"
         )
     durations = np.append(np.where(holes, step, gaps), step)
-    return np.asarray(durations[np.searchsorted(times, onsets[meant >= 0])])
+    return np.asarray(durations[np.searchsorted(times, onsets)])
 
 
 def _check_agreement(stretches: Stretches, stages: StageSet) -> None:

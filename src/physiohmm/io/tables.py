@@ -142,7 +142,8 @@ def single_column(path: Path, lines: Sequence[str], name: str, headings: re.Patt
     for number, value in enumerate(values[:_TITLE_LINES], start=1):
         if headings.fullmatch(column_name(value.strip('"'))):
             return Table(path, (name,), values[number:], number + 1, "\t")
-    return Table(path, (name,), values, 1, "\t")
+    comments = next((i for i, line in enumerate(lines) if not line.startswith("#")), 0)
+    return Table(path, (name,), values[comments:], comments + 1, "\t")
 
 
 def check_distinct(path: Path, names: Sequence[str]) -> None:

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from physiohmm.errors import InputError
+from physiohmm.io.features import check_no_label_leak, read_features
+from physiohmm.signals.table import FeatureTable
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv", "european"])
+def test_rows_go_on_the_grid_and_labels_stay_out(tmp_path, form):
+    frame = pd.DataFrame(
+        {
+            "Onset": [630, 600, 690],
+            "duration": 30,
+            "z_score": [2.5, 1.5, -np.inf],
+            "alpha": [2, np.nan, 4],
+            "empty": np.nan,
+            "remark": ["", "loose lead", ""],
+            **{name: [0, 1, 4] for name in ["Stage", "y", "label_2", "epoch", "subject"]},
+        },
+        index=[7, 3, 9],
+    )
+    path = tmp_path / "table"
+    if form == "parquet":
+        frame.to_parquet(path)
+    else:
+        frame.to_csv(path, **({"sep": ";", "decimal": ","} if form == "european" else {}))
+    table = read_features(path, 30)
+    assert table.names == ("alpha", "empty", "z_score")
+    assert list(table.onsets) == [600, 630, 660, 690]
+    expected = [[np.nan, 2, np.nan, 4], [np.nan] * 4, [1.5, 2.5, np.nan, np.nan]]
+    np.testing.assert_array_equal(table.values.T, expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,a\n0,1", "`onset`"),
+        ("onset,a\n", "no rows"),
+        ("onset,stage\n0,1", "no column of numbers"),
+        ("onset,a\n0,1\n20,1", "whole number"),
+        ("onset,a\n0,1\n60,1\n120,1", "60 s apart"),
+        ("onset,a\n0,1\n0,2", "two rows"),
+        ("onset,a\n0,1\n,2", "blank"),
+        ("onset,a\n0,oops\n30,2", "line 2"),
+        ("onset,a,b\n0,1,2\n30,2", "line 3"),
+        ("onset;a;b\n0;1.234,5;2", "line 2"),
+        ("onset,duration,a\n0,20,1\n30,20,1", "lasts 20 s"),
+        ("onset,a\n0,1\n3e9,1", "limit"),
+    ],
+)
+def test_faulty_tables(text_file, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_features(text_file(text), 30)
+
+
+def test_labels_under_any_name_are_found():
+    labels = np.arange(100) % 5
+    counts = np.random.default_rng(0).integers(3, size=100)
+    onsets = 30.0 * np.arange(100)
+    check_no_label_leak("f", FeatureTable(onsets, np.c_[counts, onsets], ("a", "b")), labels)
+    with pytest.raises(InputError, match="'b'"):
+        check_no_label_leak("f", FeatureTable(onsets, np.c_[counts, -labels], ("a", "b")), labels)
