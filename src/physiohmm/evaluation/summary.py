@@ -48,3 +48,19 @@ def paired_difference(
         "difference": number(observed[0] - observed[1]),
         "interval": interval(resampled[:, 0] - resampled[:, 1]),
     }
+
+
+def study_scores(
+    counts: Array,
+    recordings: Sequence[str],
+    subjects: Sequence[str],
+    labels: Sequence[str],
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """`pooled_scores` of (recordings, reference, predicted), and each recording's own."""
+    each = {
+        name: scores(own, labels) | {"subject": subject}
+        for name, subject, own in zip(recordings, subjects, counts, strict=True)
+    }
+    pooled = pooled_scores(counts, subjects, labels, rng)
+    return pooled | {"labels": list(labels), "recordings": each}
