@@ -3,6 +3,7 @@
 A setting left at None is filled in by the task, from the amount of training data.
 """
 
+from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -39,6 +40,11 @@ class Design(Checked):
     def n_parts(self) -> int:
         """The pieces of training that do not depend on each other."""
         return 1
+
+    def filled(self, defaults: Mapping[str, object]) -> Self:
+        """With `defaults` for those settings that this kind has and that were left at None."""
+        unset = {name for name, value in self if value is None}
+        return self.model_copy(update={name: defaults[name] for name in unset & defaults.keys()})
 
     def candidates(self) -> list[Self]:
         """One design for each combination of the values in lists."""
