@@ -9,16 +9,17 @@ from numpy.testing import assert_allclose
 from markov.oracle import FAMILIES, KINDS, joint_probabilities, random_model, with_gap
 from physiohmm.markov import HMM, HiddenModel, Scores, lanes
 from physiohmm.markov import inference as sweeps
+from physiohmm.markov import model as models
 
 
 @pytest.fixture(params=["one lane", "many lanes", "logarithms"])
 def layout(request, monkeypatch):
     """Tiny sequences take the routes that long and improbable ones do."""
     if request.param != "one lane":
-        monkeypatch.setattr(lanes, "_DEPTHS", (2, 2))
+        monkeypatch.setitem(models._DEEPEST, False, 2)
         monkeypatch.setattr(lanes, "_SIDE_BY_SIDE_ROUNDS", 1)
     if request.param == "logarithms":
-        monkeypatch.setattr(sweeps, "_SMALLEST_SCALED_TOTAL", np.inf)
+        monkeypatch.setattr(sweeps, "_SMALLEST_SCALED_LOG", np.inf)
 
 
 def check_against_enumeration(model, sequences, allowed):

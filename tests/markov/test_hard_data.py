@@ -42,7 +42,7 @@ def fit(kind, family, values, n_states=2, seed=0):
     start = KINDS[kind](starts.hmm_from_paths(paths, topology.ergodic(n_states), emissions))
     (run,) = baum_welch([start], [values], 8, 0.0)
     assert np.isfinite(run.objective)
-    assert np.diff([*run.history, run.objective]).min() > -1e-6 * (1 + abs(run.objective))
+    assert np.diff(run.history).min() > -1e-6 * (1 + abs(run.objective))
     return run
 
 

@@ -54,7 +54,7 @@ def test_the_objective_never_falls_and_forbidden_stays_forbidden(kind, family, t
         [np.where(np.arange(len(p)) % 9 == 4, p, -1) for p in paths], range(3)
     )
     (run,) = train([start], sequences, 6, 0.0, allowed=allowed)
-    gains = np.diff([*run.history, run.objective])
+    gains = np.diff(run.history)
     assert gains.min() > -1e-7
     assert gains.sum() > 1
     assert_array_equal(run.model.transitions > 0, start.transitions > 0)
@@ -67,7 +67,7 @@ def test_training_in_logarithms_gives_the_same(kind, monkeypatch):
     candidates = [random_model(kind, "diagonal", rng) for _ in range(2)]
     sequences, _ = draw(candidates[0], [100, 33])
     alone = [baum_welch([start], sequences, 3, 0.0)[0] for start in candidates]
-    monkeypatch.setattr(inference, "_SMALLEST_SCALED_TOTAL", np.inf)
+    monkeypatch.setattr(inference, "_SMALLEST_SCALED_LOG", np.inf)
     for one, other in zip(alone, baum_welch(candidates, sequences, 3, 0.0), strict=True):
         assert_allclose(one.history, other.history, rtol=1e-6)
 
@@ -208,7 +208,7 @@ def test_conditional_training_mends_a_model_that_is_wrong_for_the_data():
     before, after = ((m.viterbi([values])[0] == labels).mean() for m in (start, run.model))
     assert after > before + 0.03
     assert run.stop_reason == "converged"
-    assert np.diff([*run.history, run.objective]).min() >= 0
+    assert np.diff(run.history).min() >= 0
     assert (
         conditional_training([start], [values], 2, 0.0, allowed=allowed)[0].stop_reason == "capped"
     )

@@ -65,15 +65,15 @@ class FixedArcs:
         return np.asarray(self._backwards.weights[0].take(states, axis=1))
 
     def counts(self, before: Floats, after: Floats) -> Floats:
-        """Expected uses (models, from, to), given weights (models, states, n) on either side."""
+        """Expected uses (models, from, to), given weights (times, models, states, lanes) around."""
         arcs = self._backwards
         if self._arithmetic is SCALED:
-            return arcs.weights * (before @ after.swapaxes(1, 2))
+            return np.asarray(arcs.weights * (before @ after.swapaxes(2, 3)).sum(axis=0))
         counts = np.zeros(arcs.weights.shape)
         states = np.arange(len(arcs.sources))
         for targets, weights in zip(arcs.sources.T, np.moveaxis(arcs.kept, 2, 0), strict=True):
-            used = np.exp(before + weights[..., None] + after[:, targets])
-            counts[:, states, targets] = used.sum(axis=2)
+            used = np.exp(before + weights[..., None] + after[:, :, targets])
+            counts[:, states, targets] = used.sum(axis=(0, 3))
         return counts
 
 
@@ -112,6 +112,7 @@ class StepArcs:
         for earlier, later in lanes.neighbours(filtered, before):
             later[...] = earlier
         before[:, :, *lanes.first] = self._initial
-        taken = self._arithmetic.times(before[:, :, None], self._weights)
+        taken = lanes.scratch("taken", *self._weights.shape[:3])
+        self._arithmetic.times(before[:, :, None], self._weights, out=taken)
         self._arithmetic.times(taken, arriving[:, None], out=taken)
         return self._arithmetic.probabilities(taken)

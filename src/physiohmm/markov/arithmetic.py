@@ -7,7 +7,7 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.probability import log
 
-_MEETING = 1e-13
+_MEETING = 1e-11
 
 
 class Arithmetic(ABC):
@@ -89,7 +89,7 @@ class _BestPath(Arithmetic):
 
     def same(self, new: Floats, old: Floats) -> Booleans:
         with np.errstate(invalid="ignore"):
-            return np.asarray((new == old) | (abs(new - old) < _MEETING * (1 + abs(new) / 10)))
+            return np.asarray((new == old) | (abs(new - old) < _MEETING * (1 + abs(new) / 1e3)))
 
 
 class _Log(_BestPath):

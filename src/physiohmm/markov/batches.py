@@ -14,7 +14,7 @@ from physiohmm.markov.lanes import Lanes
 Sequences = Sequence[ArrayLike]
 Allowed = Sequence[ArrayLike | None] | None
 
-_MOST_STEPS = 100_000
+_MOST_STEPS = 250_000
 _MOST_CELLS = 12_000_000
 
 
@@ -29,7 +29,12 @@ class Batch:
 
 
 def batches(
-    emissions: Emissions, sequences: Sequences, allowed: Allowed, n_states: int, cells_per_step: int
+    emissions: Emissions,
+    sequences: Sequences,
+    allowed: Allowed,
+    n_states: int,
+    cells_per_step: int,
+    deepest: int,
 ) -> Iterator[Batch]:
     """Consecutive whole sequences; only a single long sequence makes a batch exceed the bounds."""
     lengths = lengths_of(sequences)
@@ -41,8 +46,9 @@ def batches(
     n_batches = max(1, -(-ends[-1] // min(_MOST_STEPS, _MOST_CELLS // cells_per_step + 1)))
     shares = ends[-1] * np.arange(1, n_batches) / n_batches
     cuts = np.unique([0, *(np.searchsorted(ends, shares) + 1), len(lengths)]).tolist()
+    workspace: dict[str, Array] = {}
     for start, stop in pairwise(cuts):
-        lanes = Lanes(lengths[start:stop])
+        lanes = Lanes(lengths[start:stop], workspace, deepest)
         masks = None if allowed is None else _masks(allowed[start:stop], lanes, n_states)
         yield Batch(start, lanes, lanes.arrange(emissions.encode(sequences[start:stop])), masks)
 

@@ -80,7 +80,7 @@ def _ascend(
 
     (likelihood,), (counts,) = expected_counts([start], labelled)
     if likelihood == -np.inf:
-        return Run(start, np.array([-np.inf]), -np.inf, "impossible")
+        return Run(start, np.array([-np.inf]), "impossible")
     origin = free_parameters(start)
     history = [conditional_objective(start, labelled)[0]]
 
@@ -100,6 +100,4 @@ def _ascend(
     if found.success or (len(history) > 1 and history[-1] - history[-2] < least_gain):
         reason = "converged"
     model = with_free_parameters(start, found.x)
-    return Run(
-        model, np.array(history[:-1] or history), history[-1], reason, starved_states(counts)
-    )
+    return Run(model, np.array(history), reason, starved_states(counts))

@@ -75,15 +75,18 @@ class StayArcs:
     def counts(self, before: Floats, after: Floats) -> tuple[Floats, Floats]:
         """Switches (models, from, to), and stays (models, 2, states, slots) going on and ending."""
         times, probabilities = self._arithmetic.times, self._arithmetic.probabilities
-        before, after = self._by_slot(before), self._by_slot(after)
-        ending = times(before, self.ends)
-        new = times(self.switches[..., None], after[:, None, self.fresh])
-        switches = times(self._arithmetic.total(ending, 1)[:, :, None], new)
-        ended = probabilities(times(ending, self._arithmetic.total(new, 2)[:, None], out=ending))
-        went_on = after[:, self.next_slot]
-        times(times(went_on, self.goes_on, out=went_on), before, out=went_on)
-        stays = np.stack([probabilities(went_on).sum(axis=3), ended.sum(axis=3)], axis=1)
-        return probabilities(switches).sum(axis=3), stays.swapaxes(2, 3)
+        models, slots, states = self.shape
+        switches, stays = np.zeros(self.switches.shape), np.zeros((2, models, slots, states))
+        for past, future in zip(before, after, strict=True):
+            past, future = self._by_slot(past), self._by_slot(future)
+            ending = times(past, self.ends)
+            new = times(self.switches[..., None], future[:, None, self.fresh])
+            switched = times(self._arithmetic.total(ending, 1)[:, :, None], new)
+            went_on = times(times(past, self.goes_on), future[:, self.next_slot])
+            ended = times(ending, self._arithmetic.total(new, 2)[:, None])
+            switches += probabilities(switched).sum(axis=3)
+            stays += [probabilities(went_on).sum(axis=3), probabilities(ended).sum(axis=3)]
+        return switches, stays.transpose(1, 0, 3, 2)
 
     def _by_slot(self, weights: Floats) -> Floats:
         return weights.reshape(*self.shape, weights.shape[-1])
@@ -145,6 +148,8 @@ class DurationHMM(HiddenModel):
         cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], arithmetic: Arithmetic
     ) -> Trellis[StayArcs]:
         arcs = StayArcs(group, arithmetic)
-        nodes, offsets = evidence.weights(batch.lanes, arithmetic)
-        nodes = np.tile(cls._limited(group, batch, nodes, arithmetic), (1, arcs.shape[1], 1, 1))
+        nodes, offsets = evidence.weights(arithmetic)
+        by_slot = batch.lanes.scratch("nodes by slot", *arcs.shape)
+        by_slot[...] = cls._limited(group, batch, nodes, arithmetic)[:, None]
+        nodes = by_slot.reshape(len(group), -1, *nodes.shape[2:])
         return Trellis(batch.lanes, arithmetic, arcs, nodes, offsets)

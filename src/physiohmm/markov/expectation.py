@@ -1,4 +1,4 @@
-"""Expected counts and likelihoods of many models over many batches, in bounded memory."""
+"""Expected counts of many models over many batches, in bounded memory."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,38 +11,28 @@ from physiohmm.markov.batches import Batch
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.model import Counts, HiddenModel
 
-_MOST_CELLS = 5_000_000
+_MOST_CELLS = 10_000_000
 
 
 def expected_counts(
-    models: Sequence[HiddenModel], batches: Sequence[Batch]
+    models: Sequence[HiddenModel], batches: Sequence[Batch], rough: bool = False
 ) -> tuple[Floats, list[Counts]]:
     """The log-likelihoods (models,) and counts of models that have one shape."""
     kind = type(models[0])
 
     def count(swept: inference.Forward[Any], evidence: Evidence[Any]) -> tuple[Floats, Counts]:
-        return swept.log_totals().sum(axis=1), kind.counts(inference.backward(swept), evidence)
+        return swept.log_total(), kind.counts(inference.backward(swept), evidence)
 
     likelihoods = np.zeros(len(models))
     totals: dict[int, Counts] = {}
     for batch, numbers in _shares(models, batches):
-        logs, counts = kind.sweep([models[number] for number in numbers], batch, count)
+        logs, counts = kind.sweep([models[number] for number in numbers], batch, count, rough)
         likelihoods[numbers] += logs
         for number, *own in zip(numbers, *counts, strict=True):
             totals[number] = Counts(
                 *(map(np.add, totals[number], own) if number in totals else own)
             )
     return likelihoods, [totals[number] for number in range(len(models))]
-
-
-def log_likelihoods(models: Sequence[HiddenModel], batches: Sequence[Batch]) -> Floats:
-    """The log-likelihoods (models,) of models that have one shape."""
-    likelihoods = np.zeros(len(models))
-    for batch, numbers in _shares(models, batches):
-        group = [models[number] for number in numbers]
-        logs = group[0].sweep(group, batch, lambda swept, _: swept.log_totals())
-        likelihoods[numbers] += logs.sum(axis=1)
-    return likelihoods
 
 
 def _shares(

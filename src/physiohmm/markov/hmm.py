@@ -42,7 +42,7 @@ class HMM(HiddenModel):
     ) -> Trellis[FixedArcs]:
         initial = np.stack([model.initial for model in group])
         transitions = np.stack([model.transitions for model in group])
-        nodes, offsets = evidence.weights(batch.lanes, arithmetic)
+        nodes, offsets = evidence.weights(arithmetic)
         nodes = cls._limited(group, batch, nodes, arithmetic)
         arcs = FixedArcs(initial, transitions, arithmetic)
         return Trellis(batch.lanes, arithmetic, arcs, nodes, offsets)

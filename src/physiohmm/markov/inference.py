@@ -14,7 +14,7 @@ from physiohmm.markov.lanes import Lanes, Which
 ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
 
 # Below this total, what underflowed at a step may not be negligible beside what was kept.
-_SMALLEST_SCALED_TOTAL = 1e-200
+_SMALLEST_SCALED_LOG = np.log(1e-200)
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,34 @@ class Trellis(Generic[ArcsT]):
 
 @dataclass(frozen=True)
 class Forward(Generic[ArcsT]):
-    """`filtered` weighs each state given the past; `totals` is what each step was divided by."""
+    """`filtered` weighs each state given the past, up to a factor.
+
+    `totals` is what each checkpoint (models, lanes) was divided by, and `logs` (models, depth,
+    width) the logarithm of what any step was.
+    """
 
     trellis: Trellis[ArcsT]
     filtered: Floats
-    totals: Floats
+    totals: dict[int, Floats]
+    logs: Floats
 
     def log_totals(self) -> Floats:
         """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
-        logs = self.trellis.arithmetic.logs(self.totals)
-        if self.trellis.offsets is not None:
-            logs = logs + self.trellis.offsets
-        return self.trellis.lanes.sums(logs)
+        offsets = self.trellis.offsets
+        return self.trellis.lanes.sums(self.logs if offsets is None else self.logs + offsets)
+
+    def log_total(self) -> Floats:
+        """(models,) the same for all sequences together."""
+        parts = [self.logs] if self.trellis.offsets is None else [self.logs, self.trellis.offsets]
+        for part in parts:
+            part[:, *self.trellis.lanes.padding] = 0
+        return np.asarray(np.sum([part.sum(axis=(1, 2)) for part in parts], axis=0))
+
+    def probabilities(self) -> Floats:
+        """`filtered` as probabilities."""
+        arithmetic = self.trellis.arithmetic
+        totals = arithmetic.total(self.filtered, 1)[:, None]
+        return arithmetic.probabilities(arithmetic.over(self.filtered, totals))
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class Smoothed(Generic[ArcsT]):
     arriving: Floats
 
     def crossings(self) -> Iterator[tuple[Floats, Floats]]:
-        """The weights (models, states, n) on either side of the arcs within sequences."""
+        """The weights (times, models, states, lanes) around the arcs within sequences."""
         trellis = self.forward.trellis
         self.arriving[:, :, *trellis.lanes.first] = trellis.arithmetic.zero
         return trellis.lanes.neighbours(self.forward.filtered, self.arriving)
@@ -68,38 +84,61 @@ class Smoothed(Generic[ArcsT]):
 def forward(trellis: Trellis[ArcsT]) -> Forward[ArcsT]:
     """Raises FloatingPointError if scaled arithmetic cannot be trusted with these weights."""
     lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
-    filtered = np.empty(nodes.shape)
-    totals = np.empty((len(nodes), lanes.depth, lanes.width))
+    filtered = lanes.scratch("filtered", *nodes.shape[:2])
+    totals: dict[int, Floats] = {t: np.empty((len(nodes), lanes.width)) for t in lanes.checkpoints}
     numbers = np.arange(lanes.width)
 
     def step(previous: Floats, time: int, which: Which) -> Floats:
         weights = arcs.advance(previous, time, which)
         if (opening := lanes.opening(time, which)) is not None:
             weights[..., opening] = arcs.open(time, numbers[which][opening])
-        arithmetic.times(weights, nodes[:, :, time, which], out=weights)
-        totals[:, time, which] = total = arithmetic.total(weights, 1)
-        arithmetic.over(weights, arithmetic.divisor(total)[:, None], out=weights)
-        filtered[:, :, time, which] = weights
+        # A slice of lanes is a view, so the product goes straight to its place.
+        at = (..., time, which)
+        weights = np.asarray(arithmetic.times(weights, nodes[at], out=filtered[at]))
+        if time in totals:
+            totals[time][:, which] = total = arithmetic.total(weights, 1)
+            arithmetic.over(weights, arithmetic.divisor(total)[:, None], out=weights)
+        if not isinstance(which, slice):
+            filtered[at] = weights
         return weights
 
     lanes.relay(step, np.full((*nodes.shape[:2], 1), arithmetic.one), arithmetic.same)
-    if arithmetic is SCALED and totals.min() < _SMALLEST_SCALED_TOTAL:
-        raise FloatingPointError("a step is too improbable for scaled arithmetic")
-    return Forward(trellis, filtered, totals)
+
+    logs = lanes.scratch("logs", len(nodes))
+    logs[...] = 0
+    for time, total in totals.items():
+        logs[:, time] = arithmetic.logs(total)
+    # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
+    # node too, so that the backward pass need not know.
+    last = (..., *lanes.last_between_checkpoints)
+    total = arithmetic.total(filtered[last], 1)
+    logs[last] += arithmetic.logs(total)
+    for weights in (filtered, nodes):
+        weights[last] = arithmetic.over(weights[last], arithmetic.divisor(total)[:, None])
+    if arithmetic is SCALED and logs.min() < _SMALLEST_SCALED_LOG:
+        raise FloatingPointError("some steps are too improbable for scaled arithmetic")
+    return Forward(trellis, filtered, totals, logs)
 
 
 def backward(swept: Forward[ArcsT]) -> Smoothed[ArcsT]:
     trellis = swept.trellis
     lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
-    posteriors, arriving = np.empty(nodes.shape), np.empty(nodes.shape)
-    divisors = arithmetic.divisor(swept.totals)[:, None]
+    posteriors = lanes.scratch("posteriors", *nodes.shape[:2], by_time=False)
+    arriving = lanes.scratch("arriving", *nodes.shape[:2])
+
+    def store(target: Floats, future: Floats, past: Floats, time: int, which: Which) -> Floats:
+        at = (..., time, which)
+        if isinstance(which, slice):
+            return np.asarray(arithmetic.times(future, past[at], out=target[at]))
+        target[at] = product = arithmetic.times(future, past[at])
+        return np.asarray(product)
 
     def step(future: Floats, time: int, which: Which) -> Floats:
-        posteriors[:, :, time, which] = arithmetic.times(future, swept.filtered[:, :, time, which])
-        weights = arithmetic.times(future, nodes[:, :, time, which])
-        arithmetic.over(weights, divisors[:, :, time, which], out=weights)
-        arriving[:, :, time, which] = weights
-        weights = arcs.retreat(weights, time, which)
+        store(posteriors, future, swept.filtered, time, which)
+        if time in swept.totals:
+            totals = arithmetic.divisor(swept.totals[time][:, None, which])
+            arithmetic.over(future, totals, out=future)
+        weights = arcs.retreat(store(arriving, future, nodes, time, which), time, which)
         if (opening := lanes.opening(time, which)) is not None:
             weights[..., opening] = arithmetic.one
         return weights

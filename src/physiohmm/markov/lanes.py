@@ -9,7 +9,7 @@ as exact, and ends up being run one lane after another.
 
 from collections.abc import Callable, Iterator
 from itertools import count
-from math import isqrt
+from math import isqrt, prod
 
 import numpy as np
 
@@ -19,7 +19,8 @@ Which = slice | Integers
 Step = Callable[[Array, int, Which], Array]
 Same = Callable[[Array, Array], Booleans]
 
-_DEPTHS = (60, 250)
+_ALL = slice(None)
+_SHALLOWEST = 60
 _CHECK_EVERY = 8
 _SIDE_BY_SIDE_ROUNDS = 12
 
@@ -27,41 +28,61 @@ _SIDE_BY_SIDE_ROUNDS = 12
 class Lanes:
     """The layout (depth, width) of joined sequences: stream step n is at (n % depth, n // depth).
 
-    The last lane is filled up with padding, which counts as a sequence of its own.
+    The last lane is filled up with padding, which counts as a sequence of its own. Batches that are
+    worked on one after another share a `workspace`, since fresh memory is slow to touch.
     """
 
-    def __init__(self, lengths: Integers) -> None:
+    def __init__(self, lengths: Integers, workspace: dict[str, Array], deepest: int) -> None:
+        self._workspace = workspace
         self.lengths = lengths
         self.ends = np.cumsum(lengths)
         self.n_steps = int(lengths.sum())
         longest = int(lengths.max(initial=1))
-        self.depth = min(max(isqrt(self.n_steps), _DEPTHS[0]), _DEPTHS[1])
-        if longest <= self.depth and (lengths == longest).all():
-            self.depth = longest
-        self.depth = max(1, min(self.depth, self.n_steps))
+        self._one_each = longest <= deepest and bool((lengths == longest).all())
+        depth = min(max(isqrt(self.n_steps), _SHALLOWEST), deepest, self.n_steps)
+        if depth > 4 * _SHALLOWEST:  # Matrix products are quicker on a multiple of 8 lanes.
+            depth = -(-self.n_steps // (8 * -(-self.n_steps // (8 * depth))))
+        self.depth = longest if self._one_each else max(depth, 1)
         self.width = max(1, -(-self.n_steps // self.depth))
         self.starts = (self.ends - lengths)[lengths > 0]
         self.first = self.locate(self.starts)
+        self.last = self.locate(self.ends[lengths > 0] - 1)
         self.padding = (slice(self.n_steps - (self.width - 1) * self.depth, None), -1)
         self._opens = np.zeros((self.depth, self.width), bool)
         self._opens[self.first] = True
         self._opens[self.padding][:1] = True
-        self._times_that_open = set(self._opens.nonzero()[0].tolist())
+        self._opening = [row.nonzero()[0] for row in self._opens]
+        # Weights are rescaled, and repeated runs compared, at these times.
+        self.checkpoints = {*range(_CHECK_EVERY - 1, self.depth, _CHECK_EVERY), self.depth - 1}
+        between = ~np.isin(self.last[0], list(self.checkpoints))
+        self.last_between_checkpoints = self.last[0][between], self.last[1][between]
 
     def locate(self, steps: Integers) -> tuple[Integers, Integers]:
         """The (time, lane) indices of steps of the stream."""
         return steps % self.depth, steps // self.depth
 
     def opening(self, time: int, which: Which) -> Integers | None:
-        """The positions among lanes `which` where a sequence begins at `time`, if any may."""
-        return self._opens[time, which].nonzero()[0] if time in self._times_that_open else None
+        """The positions among lanes `which` where a sequence begins at `time`, if any."""
+        if not len(opening := self._opening[time]):
+            return None
+        return opening if which is _ALL else self._opens[time, which].nonzero()[0]
+
+    def scratch(self, name: str, *lead: int, dtype: type = float, by_time: bool = True) -> Array:
+        """Reused memory (*lead, depth, width), contiguous by time step or else by row."""
+        size = prod(lead) * self.depth * self.width
+        held = self._workspace.get(name)
+        if held is None or held.size < size or held.dtype != dtype:
+            held = self._workspace[name] = _aligned(size + size // 16, dtype)
+        if not by_time:
+            return held[:size].reshape(*lead, self.depth, self.width)
+        return np.moveaxis(held[:size].reshape(self.depth, *lead, self.width), 0, -2)
 
     def arrange(self, stream: Array) -> Array:
         """(..., steps) in stream order to (..., depth * width)."""
         lead = stream.shape[:-1]
-        padded = np.zeros((*lead, self.width * self.depth), stream.dtype)
-        padded[..., : self.n_steps] = stream
-        return padded.reshape(*lead, self.width, self.depth).swapaxes(-1, -2).reshape(*lead, -1)
+        if missing := self.width * self.depth - self.n_steps:
+            stream = np.concatenate([stream, np.zeros((*lead, missing), stream.dtype)], axis=-1)
+        return stream.reshape(*lead, self.width, self.depth).swapaxes(-1, -2).reshape(*lead, -1)
 
     def fold(self, values: Array) -> Array:
         """(..., depth * width) to (..., depth, width)."""
@@ -69,37 +90,39 @@ class Lanes:
 
     def split(self, values: Array) -> list[Array]:
         """(..., depth, width) to one (time, ...) array per sequence."""
-        stream = np.moveaxis(values, (-1, -2), (0, 1)).reshape(-1, *values.shape[:-2])
+        stream = np.moveaxis(values, (-1, -2), (0, 1)).copy().reshape(-1, *values.shape[:-2])
         bounds = zip((self.ends - self.lengths).tolist(), self.ends.tolist(), strict=True)
         return [stream[start:end] for start, end in bounds]
 
     def sums(self, values: Floats) -> Floats:
         """(models, depth, width) to its sum over each sequence, (models, sequences)."""
+        if self._one_each:
+            return np.asarray(values.sum(axis=1))
         stream = values.swapaxes(1, 2).reshape(len(values), -1)[:, : self.n_steps]
         sums = np.zeros((len(values), len(self.lengths)))
         sums[:, self.lengths > 0] = np.add.reduceat(stream, self.starts, axis=1)
         return sums
 
     def neighbours(self, earlier: Array, later: Array) -> Iterator[tuple[Array, Array]]:
-        """Views (..., n) that pair each step of `earlier` with the next step of `later`."""
-        flat = (*earlier.shape[:-2], -1)
-        yield earlier.reshape(flat)[..., : -self.width], later.reshape(flat)[..., self.width :]
-        yield earlier[..., -1, :-1], later[..., 0, 1:]
+        """Views (times, ..., lanes) that pair each step of `earlier` with the next of `later`."""
+        earlier, later = np.moveaxis(earlier, -2, 0), np.moveaxis(later, -2, 0)
+        yield earlier[:-1], later[1:]
+        yield earlier[-1:, ..., :-1], later[:1, ..., 1:]
 
     def relay(self, step: Step, guess: Array, same: Same, *, backwards: bool = False) -> None:
         """Run `carried = step(carried, time, which)` along the whole stream.
 
-        `carried` is (..., lanes), and `guess` broadcasts to it. `step` stores its own results,
-        starts afresh where a sequence opens, and leaves its argument unchanged.
+        `carried` is (..., lanes), and `guess` (..., 1). `step` stores its own results, starts
+        afresh where a sequence opens, and may overwrite its argument.
         """
         times = list(range(self.depth))[:: -1 if backwards else 1]
         legs = [times[i : i + _CHECK_EVERY] for i in range(0, self.depth, _CHECK_EVERY)]
-        carried = np.broadcast_to(guess, (*guess.shape[:-1], self.width))
+        carried = np.repeat(guess, self.width, axis=-1)
         checkpoints = []
         for leg in legs:
             for time in leg:
-                carried = step(carried, time, slice(None))
-            checkpoints.append(carried)
+                carried = step(carried, time, _ALL)
+            checkpoints.append(carried.copy())
 
         shift = -1 if backwards else 1
         joined = np.flatnonzero(~self._opens[0])
@@ -115,6 +138,12 @@ class Lanes:
             pending = np.union1d(
                 np.setdiff1d(pending, ready), np.intersect1d(changed + shift, followers)
             )
+
+
+def _aligned(size: int, dtype: type) -> Array:
+    """Empty memory that begins on a cache line."""
+    memory: Array = np.empty(size + 64, dtype)
+    return memory[-memory.ctypes.data % 64 // memory.itemsize :]
 
 
 def _run_again(

@@ -53,7 +53,7 @@ class MealyHMM(HiddenModel):
     ) -> Trellis[StepArcs]:
         lanes = batch.lanes
         transitions = np.stack([model.transitions for model in group])
-        emitted, offsets = evidence.weights(lanes, arithmetic)
+        emitted, offsets = evidence.weights(arithmetic)
         weights = emitted.reshape(*transitions.shape, lanes.depth, lanes.width)
         weights[..., *lanes.padding] = arithmetic.one
         arithmetic.times(weights, arithmetic.weights(transitions)[..., None, None], out=weights)

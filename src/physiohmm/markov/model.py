@@ -19,6 +19,11 @@ from physiohmm.markov.probability import log_prior, reestimated
 Result = TypeVar("Result")
 
 _MOST_SAMPLED_CELLS = 50_000_000
+# Deep lanes repeat fewer steps. In training, the starts make up for the width that is lost.
+_DEEPEST = {False: 120, True: 440}
+# With its usual buffer, NumPy copies broadcast operands that it could use in place. The setting
+# ends with the enclosing `errstate`.
+_BUFFER = 256
 
 
 class ImpossibleSequenceError(ValueError):
@@ -96,7 +101,7 @@ class HiddenModel(ABC):
         paths = []
         for batch in self.batches(sequences, allowed):
             swept = _possible(self._best(batch), batch)
-            paths += batch.lanes.split(inference.best_paths(swept) % self.n_states)
+            paths += batch.lanes.split(self._own_states(inference.best_paths(swept)))
         return paths
 
     def filtered(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
@@ -104,7 +109,7 @@ class HiddenModel(ABC):
         return self._answer(
             sequences,
             allowed,
-            lambda swept: self._by_state(swept.trellis.arithmetic.probabilities(swept.filtered))[0],
+            lambda swept: self._by_state(swept.probabilities())[0],
         )
 
     def posteriors(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
@@ -129,7 +134,7 @@ class HiddenModel(ABC):
             most = max(1, _MOST_SAMPLED_CELLS // swept.filtered.size)
             sizes = np.diff([*range(0, n_paths, most), n_paths])
             parts = [inference.sampled_paths(swept, size, generator) for size in sizes]
-            return np.concatenate(parts) % self.n_states
+            return self._own_states(np.concatenate(parts))
 
         return [paths.T for paths in self._answer(sequences, allowed, draw)]
 
@@ -193,9 +198,11 @@ class HiddenModel(ABC):
         """Roughly how many numbers a sweep holds for each step."""
         return self._n_emitters
 
-    def batches(self, sequences: Sequences, allowed: Allowed = None) -> Iterator[Batch]:
+    def batches(
+        self, sequences: Sequences, allowed: Allowed = None, *, training: bool = False
+    ) -> Iterator[Batch]:
         cells = max(self.cells_per_step, self.emissions.cells_per_step)
-        return batches(self.emissions, sequences, allowed, self.n_states, cells)
+        return batches(self.emissions, sequences, allowed, self.n_states, cells, _DEEPEST[training])
 
     @classmethod
     def sweep(
@@ -203,11 +210,14 @@ class HiddenModel(ABC):
         group: Sequence[Self],
         batch: Batch,
         finish: Callable[[Forward[Any], Evidence[Any]], Result],
+        rough: bool = False,
     ) -> Result:
         """Run forwards, then `finish`: in scaled arithmetic if that is safe, else in logarithms."""
+        emissions = [model.emissions for model in group]
 
         def run(arithmetic: Arithmetic) -> Result:
-            evidence = group[0].emissions.evidence([m.emissions for m in group], batch.rows)
+            np.setbufsize(_BUFFER)
+            evidence = group[0].emissions.evidence(emissions, batch.rows, batch.lanes, rough)
             swept = inference.forward(cls._trellis(group, batch, evidence, arithmetic))
             with np.errstate(under="ignore"):
                 return finish(swept, evidence)
@@ -251,18 +261,24 @@ class HiddenModel(ABC):
             arithmetic.times(nodes, np.where(batch.allowed, arithmetic.one, arithmetic.zero), nodes)
         for model, own in zip(group, nodes, strict=True):
             if model.final is not None:
-                last = lanes.locate(lanes.ends[lanes.lengths > 0] - 1)
-                own[np.flatnonzero(~model.final)[:, None], *last] = arithmetic.zero
+                own[np.flatnonzero(~model.final)[:, None], *lanes.last] = arithmetic.zero
         nodes[:, :, *lanes.padding] = arithmetic.one
         return nodes
 
     def _by_state(self, values: Floats) -> Floats:
         """Sum (models, inner states, depth, width) over whatever a kind adds to its states."""
+        if values.shape[1] == self.n_states:
+            return values
         return np.asarray(values.reshape(len(values), -1, self.n_states, *values.shape[2:]).sum(1))
 
+    def _own_states(self, inner: Integers) -> Integers:
+        return inner if self.cells_per_step == self._n_emitters else inner % self.n_states
+
     def _best(self, batch: Batch) -> Forward[Any]:
-        evidence = self.emissions.evidence([self.emissions], batch.rows)
-        return inference.forward(self._trellis([self], batch, evidence, BEST_PATH))
+        evidence = self.emissions.evidence([self.emissions], batch.rows, batch.lanes)
+        with np.errstate():
+            np.setbufsize(_BUFFER)
+            return inference.forward(self._trellis([self], batch, evidence, BEST_PATH))
 
     def _answer(
         self, sequences: Sequences, allowed: Allowed, ask: Callable[[Forward[Any]], Array]
@@ -274,8 +290,8 @@ class HiddenModel(ABC):
 
 
 def _possible(swept: Forward[Any], batch: Batch) -> Forward[Any]:
-    dead = swept.totals[0] == swept.trellis.arithmetic.zero
-    if dead.any():
+    if swept.logs.min() == -np.inf:
+        dead = swept.filtered[0].max(axis=0) == swept.trellis.arithmetic.zero
         for number, steps in enumerate(batch.lanes.split(dead), batch.first_sequence):
             if steps.any():
                 raise ImpossibleSequenceError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.markov.batches import Allowed, Sequences, lengths_of
-from physiohmm.markov.expectation import expected_counts, log_likelihoods
+from physiohmm.markov.expectation import expected_counts
 from physiohmm.markov.model import Counts, HiddenModel, ImpossibleSequenceError
 
 Model = TypeVar("Model", bound=HiddenModel)
@@ -24,16 +24,19 @@ STARVED = 2.0
 class Run(Generic[Model]):
     """One start's training.
 
-    `history` (iterations,) is the objective at the beginning of each iteration, and `objective`
-    that of `model`. `stop_reason` is `converged`, `capped` by the iteration limit, `stalled` in
+    `history` (iterations,) is the objective that each iteration measured; `model` is at least as
+    good as the last. `stop_reason` is `converged`, `capped` by the iteration limit, `stalled` in
     a gradient search, or `impossible` if the start cannot produce the data.
     """
 
     model: Model
     history: Floats
-    objective: float
     stop_reason: StopReason
     starved: tuple[int, ...] = ()
+
+    @property
+    def objective(self) -> float:
+        return float(self.history[-1])
 
 
 def baum_welch(
@@ -55,11 +58,10 @@ def baum_welch(
         shapes[model.shape].append(number)
     runs: dict[int, Run[Model]] = {}
     for numbers in shapes.values():
-        batches = list(models[numbers[0]].batches(sequences, allowed))
+        batches = list(models[numbers[0]].batches(sequences, allowed, training=True))
         climbed = _climb(
             [models[number] for number in numbers],
-            partial(expected_counts, batches=batches),
-            partial(log_likelihoods, batches=batches),
+            partial(expected_counts, batches=batches, rough=True),
             max_iterations,
             tolerance * count_steps(sequences),
         )
@@ -87,11 +89,8 @@ def viterbi_training(
         except ImpossibleSequenceError:
             return expected_counts(models, list(model.batches(sequences, allowed)))
 
-    def score(models: Sequence[Model]) -> Floats:
-        return np.array([m.best_path_log_probability(sequences, allowed).sum() for m in models])
-
     return [
-        _climb([model], count, score, max_iterations, tolerance * count_steps(sequences))[0]
+        _climb([model], count, max_iterations, tolerance * count_steps(sequences))[0]
         for model in prepared(starts, sequences, max_iterations, tolerance)
     ]
 
@@ -126,35 +125,24 @@ def starved_states(counts: Counts) -> tuple[int, ...]:
 def _climb(
     models: list[Model],
     count: Callable[[Sequence[Model]], tuple[Floats, list[Counts]]],
-    score: Callable[[Sequence[Model]], Floats],
     max_iterations: int,
     least_gain: float,
 ) -> list[Run[Model]]:
     histories: list[list[float]] = [[] for _ in models]
-    starved: list[tuple[int, ...]] = [() for _ in models]
     runs: dict[int, Run[Model]] = {}
-
-    def stop(number: int, objective: float, reason: StopReason) -> None:
-        history = np.array(histories[number])
-        runs[number] = Run(models[number], history, objective, reason, starved[number])
-
-    active = list(range(len(models)))
-    for _ in range(max_iterations):
+    while active := [number for number in range(len(models)) if number not in runs]:
         likelihoods, all_counts = count([models[number] for number in active])
         for number, likelihood, counts in zip(active, likelihoods, all_counts, strict=True):
             history = histories[number]
             history.append(float(likelihood) + models[number].log_prior())
-            starved[number] = starved_states(counts)
+            reason: StopReason | None = "capped" if len(history) == max_iterations else None
             if likelihood == -np.inf:
-                stop(number, -np.inf, "impossible")
-            elif len(history) > 1 and abs(history[-1] - history[-2]) < least_gain:
-                stop(number, history[-1], "converged")
+                reason = "impossible"
             else:
                 models[number] = models[number].updated(counts)
-        active = [number for number in active if number not in runs]
-        if not active:
-            break
-    else:
-        for number, likelihood in zip(active, score([models[n] for n in active]), strict=True):
-            stop(number, float(likelihood) + models[number].log_prior(), "capped")
+                if len(history) > 1 and abs(history[-1] - history[-2]) < least_gain:
+                    reason = "converged"
+            if reason:
+                starved = starved_states(counts)
+                runs[number] = Run(models[number], np.array(history), reason, starved)
     return [runs[number] for number in range(len(models))]

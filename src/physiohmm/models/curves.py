@@ -7,7 +7,7 @@ from physiohmm.arrays import Floats
 
 @dataclass(frozen=True)
 class Curve:
-    """`history` (iterations,) is the objective per step of data, ending with the final model's.
+    """`history` (iterations,) is the objective per step of data.
 
     `group` names the model that the start was for, if there are several, such as a class.
     """

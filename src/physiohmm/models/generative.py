@@ -88,7 +88,7 @@ def pick(
         ) from None
     curves = [
         Curve(
-            np.append(run.history, run.objective) / n_steps,
+            run.history / n_steps,
             run.stop_reason,
             run is best,
             run.starved,

@@ -87,8 +87,10 @@ class Emissions(ABC):
         return self.log_likelihoods(self.encode([sequence])).T
 
     @classmethod
-    def evidence(cls, group: Sequence[Self], rows: Array) -> "Evidence[Self]":
-        return Evidence(group, rows)
+    def evidence(
+        cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
+    ) -> "Evidence[Self]":
+        return Evidence(group, rows, lanes, rough)
 
 
 Family = TypeVar("Family", bound=Emissions)
@@ -98,33 +100,32 @@ class Evidence(Generic[Family]):
     """What several models of one shape make of the same rows.
 
     This works for any family. One that can share work between the models, or between the
-    likelihoods and the statistics, returns a subclass from `Emissions.evidence`.
+    likelihoods and the statistics, returns a subclass from `Emissions.evidence`. In training,
+    `rough` allows it a relative error of 1e-6 in a step's likelihood.
     """
 
-    def __init__(self, group: Sequence[Family], rows: Array) -> None:
+    def __init__(self, group: Sequence[Family], rows: Array, lanes: Lanes, rough: bool) -> None:
         self.group = group
         self.rows = rows
+        self.lanes = lanes
+        self.rough = rough
 
-    def weights(self, lanes: Lanes, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
-        """New likelihoods (models, states, depth, width), and any log factor taken out of them."""
+    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
+        """Likelihoods (models, states, depth, width), and any log factor taken out of each step.
+
+        Scaled likelihoods are near or below 1.
+        """
+        nodes = self.lanes.scratch("nodes", len(self.group), self.group[0].n_states)
+        for own, emissions in zip(nodes, self.group, strict=True):
+            own[...] = self.lanes.fold(emissions.log_likelihoods(self.rows))
         if arithmetic is not SCALED:
-            return lanes.fold(self.logs()), None
-        scaled, offsets = self.scaled()
-        return lanes.fold(scaled), None if offsets is None else lanes.fold(offsets)
-
-    def logs(self) -> Floats:
-        """(models, states, steps)."""
-        return np.stack([emissions.log_likelihoods(self.rows) for emissions in self.group])
-
-    def scaled(self) -> tuple[Floats, Floats | None]:
-        """Likelihoods (models, states, steps) near or below 1, and offsets (models, steps)."""
-        logs = self.logs()
-        offsets = LOG.divisor(logs.max(axis=1))
-        logs -= offsets[:, None]
-        return np.exp(logs, out=logs), offsets
+            return nodes, None
+        offsets = LOG.divisor(nodes.max(axis=1))
+        nodes -= offsets[:, None]
+        return np.exp(nodes, out=nodes), offsets
 
     def statistics(self, posteriors: Floats) -> Floats:
         """(models, ...) statistics under posteriors (models, states, depth, width)."""
-        weights = posteriors.reshape(*posteriors.shape[:2], -1)
+        weights = (own.reshape(len(own), -1) for own in posteriors)
         pairs = zip(self.group, weights, strict=True)
         return np.stack([emissions.statistics(self.rows, own) for emissions, own in pairs])

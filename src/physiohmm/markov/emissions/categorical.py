@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
+from physiohmm.markov.arithmetic import Arithmetic
 from physiohmm.markov.emissions.base import Emissions, Evidence
+from physiohmm.markov.lanes import Lanes
 
 MISSING = -1
 
@@ -59,7 +61,7 @@ class Categorical(Emissions):
         return symbols.ravel().astype(np.intp, copy=False) + 1
 
     def log_likelihoods(self, rows: Array) -> Floats:
-        return np.asarray(self.evidence([self], rows).logs()[0])
+        return probability.log(self._with_missing)[:, rows]
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         return np.stack([np.bincount(rows, own, self.n_symbols + 1)[1:] for own in weights])
@@ -94,18 +96,22 @@ class Categorical(Emissions):
         return probability.logit_gradient(self.table, statistics)
 
     @classmethod
-    def evidence(cls, group: Sequence[Self], rows: Array) -> Evidence[Self]:
-        return _Lookup(group, rows)  # type: ignore[return-value]
+    def evidence(
+        cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
+    ) -> Evidence[Self]:
+        return _Lookup(group, rows, lanes, rough)  # type: ignore[return-value]
+
+    @property
+    def _with_missing(self) -> Floats:
+        return np.hstack([np.ones((self.n_states, 1)), self.table])
 
 
 class _Lookup(Evidence[Categorical]):
-    """Looks probabilities up, with no exponential or logarithm per step."""
+    """Looks likelihoods up, with no exponential or logarithm per step."""
 
-    def logs(self) -> Floats:
-        return np.asarray(probability.log(self._tables()).take(self.rows, axis=2, mode="clip"))
-
-    def scaled(self) -> tuple[Floats, None]:
-        return self._tables().take(self.rows, axis=2, mode="clip"), None
-
-    def _tables(self) -> Floats:
-        return np.insert(np.stack([emissions.table for emissions in self.group]), 0, 1.0, axis=2)
+    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, None]:
+        tables = arithmetic.weights(np.stack([emissions._with_missing for emissions in self.group]))
+        nodes = self.lanes.scratch("nodes", *tables.shape[:2])
+        for own, symbols in zip(np.moveaxis(nodes, 2, 0), self.lanes.fold(self.rows), strict=True):
+            tables.take(symbols, axis=2, out=own, mode="clip")
+        return nodes, None

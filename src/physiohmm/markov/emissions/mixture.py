@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
+from physiohmm.markov.arithmetic import LOG, SCALED, Arithmetic
 from physiohmm.markov.emissions.base import Emissions, Evidence
 from physiohmm.markov.emissions.scale import Scale, check_positive_definite, floored
+from physiohmm.markov.lanes import Lanes
 
 Covariance = Literal["diagonal", "full", "tied"]
 
-_CHUNK = 512
+_CHUNK = 2048
 _NEVER = -1e30  # Stands for the log of a zero weight, since a matrix product cannot take infinity.
 _STARVED = 1e-8
 
@@ -100,13 +102,17 @@ class GaussianMixture(Emissions):
         return rows
 
     def log_likelihoods(self, rows: Array) -> Floats:
-        return np.asarray(self.evidence([self], rows).logs()[0])
+        logs = (LOG.total(self._factors @ self._terms(some), 0) for some in _chunks(rows))
+        return np.asarray(np.hstack(list(logs)) * rows[0])
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         """(states, components, terms)."""
-        evidence = self.evidence([self], rows)
-        evidence.logs()
-        return np.asarray(evidence.statistics(weights[None])[0])
+        totals = np.zeros(self._factors.shape)
+        for some, own in zip(_chunks(rows), _chunks(weights), strict=True):
+            terms = self._terms(some)
+            logs = self._factors @ terms
+            totals += np.exp(logs - LOG.total(logs, 0)) * own @ terms.T
+        return totals.swapaxes(0, 1)
 
     def updated(self, statistics: Floats) -> Self:
         old_means, old_matrices = self._standard
@@ -170,8 +176,24 @@ class GaussianMixture(Emissions):
         return np.concatenate([np.linalg.solve(matrices, pull[..., None]).ravel(), of_weights])
 
     @classmethod
-    def evidence(cls, group: Sequence[Self], rows: Array) -> Evidence[Self]:
-        return _Components(group, rows)  # type: ignore[return-value]
+    def evidence(
+        cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
+    ) -> Evidence[Self]:
+        return _Components(group, rows, lanes, rough)  # type: ignore[return-value]
+
+    def _terms(self, rows: Floats) -> Floats:
+        """(terms, steps): the rows, then the products of their features."""
+        known = len(rows)
+        terms = np.empty((known + len(self._pairs[0]), rows.shape[1]), rows.dtype)
+        terms[:known] = rows
+        values = terms[1:known]
+        if self.covariance == "diagonal":
+            np.square(values, out=terms[known:])
+            return terms
+        for feature, own in enumerate(values):
+            np.multiply(own, values[feature:], out=terms[known : known + len(values) - feature])
+            known += len(values) - feature
+        return terms
 
     @cached_property
     def _units(self) -> Scale:
@@ -207,51 +229,61 @@ class GaussianMixture(Emissions):
 
 
 class _Components(Evidence[GaussianMixture]):
-    """Works in chunks that fit the cache, and keeps the densities for the statistics."""
+    """Works one time step of the lanes at a time, which fits the cache, and keeps the densities.
 
-    _kept: list[tuple[Floats, Floats]]
+    Rough work uses single precision, whose exponential is several times faster. The log densities
+    themselves, which are differences of large terms, are always in double precision.
+    """
 
-    def logs(self) -> Floats:
-        sums, offsets = self._densities(axes=(1,))
-        return np.asarray((np.log(sums) + offsets) * self.rows[0])
-
-    def scaled(self) -> tuple[Floats, Floats]:
-        sums, offsets = self._densities(axes=(1, 2))
-        sums[..., self.rows[0] == 0] = 1
-        return sums, offsets[:, 0]
+    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
+        factors = np.stack([mixture._factors for mixture in self.group])
+        models, _, states = shape = factors.shape[:3]
+        factors = factors.reshape(-1, factors.shape[3])
+        precision = np.float32 if self.rough else float
+        self._densities = self.lanes.scratch("densities", *shape, dtype=precision)
+        self._sums = self.lanes.scratch("sums", models, states, dtype=precision)
+        nodes = self.lanes.scratch("nodes", models, states)
+        offsets = self.lanes.scratch("offsets", models) if arithmetic is SCALED else None
+        for time, terms in enumerate(self._terms(self.rows)):
+            logs = (factors @ terms).reshape(*shape, -1)
+            top, densities = logs.max(axis=1), self._densities[..., time, :]
+            with np.errstate(under="ignore"):
+                np.subtract(logs, top[:, None], out=densities)
+                sums = np.exp(densities, out=densities).sum(axis=1, out=self._sums[..., time, :])
+            if not terms[0].all():
+                sums = np.where(terms[0] == 0, 1, sums)
+            if offsets is None:
+                np.add(top, np.log(sums), out=nodes[:, :, time])
+            else:
+                top -= top.max(axis=1, out=offsets[:, time])[:, None]
+                np.multiply(self._exp(top), sums, out=nodes[:, :, time])
+        return nodes, offsets
 
     def statistics(self, posteriors: Floats) -> Floats:
-        weights = posteriors.reshape(*posteriors.shape[:2], -1)
         shape = (len(self.group), *self.group[0]._factors.shape)
         totals = np.zeros((np.prod(shape[:3]), shape[3]))
-        for (steps, terms), (densities, sums) in zip(self._terms(), self._kept, strict=True):
-            shares = densities * (weights[..., steps] / np.maximum(sums, 1e-300))[:, None]
-            totals += shares.reshape(len(totals), -1) @ terms.T
+        # Rounding in the squares must stay far below the smallest variance.
+        rounding = 1e-7 * max(self.rows.max(), -self.rows.min()) ** 2
+        single = self.rough and rounding < min(mixture.floor for mixture in self.group) / 10
+        rows = self.rows.astype(np.float32) if single else self.rows
+        for time, terms in enumerate(self._terms(rows)):
+            scales = np.divide(posteriors[:, :, time], self._sums[:, :, time], dtype=rows.dtype)
+            weights = self._densities[..., time, :] * scales[:, None]
+            totals += weights.reshape(len(totals), -1) @ terms.T
         return totals.reshape(shape).swapaxes(1, 2)
 
-    def _densities(self, axes: tuple[int, ...]) -> tuple[Floats, Floats]:
-        """Each state's density over the largest along `axes` of (models, components, states)."""
-        factors = np.stack([mixture._factors for mixture in self.group])
-        models, _, states, n_terms = factors.shape
-        all_sums = np.empty((models, states, self.rows.shape[1]))
-        offsets = np.empty((models, 1 if 2 in axes else states, self.rows.shape[1]))
-        self._kept = []
-        for steps, terms in self._terms():
-            densities = (factors.reshape(-1, n_terms) @ terms).reshape(*factors.shape[:3], -1)
-            top = densities.max(axis=axes, keepdims=True)
-            densities -= top
-            np.exp(densities, out=densities)
-            all_sums[..., steps] = sums = densities.sum(axis=1)
-            offsets[..., steps] = top[:, 0]
-            self._kept.append((densities, sums))
-        return all_sums, offsets
+    def _exp(self, logs: Floats) -> Floats:
+        if not self.rough:
+            return np.exp(logs, out=logs)
+        # The eighth power of the eighth root keeps the range of double precision.
+        logs[...] = np.exp(logs.astype(np.float32) / 8)
+        for _ in range(3):
+            np.square(logs, out=logs)
+        return logs
 
-    def _terms(self) -> Iterator[tuple[slice, Floats]]:
-        first, second = self.group[0]._pairs
-        for start in range(0, self.rows.shape[1], _CHUNK):
-            steps = slice(start, start + _CHUNK)
-            rows = self.rows[:, steps]
-            terms = np.empty((len(rows) + len(first), rows.shape[1]))
-            terms[: len(rows)] = rows
-            np.multiply(terms[first + 1], terms[second + 1], out=terms[len(rows) :])
-            yield steps, terms
+    def _terms(self, rows: Floats) -> Iterator[Floats]:
+        return map(self.group[0]._terms, self.lanes.fold(rows).swapaxes(0, 1))
+
+
+def _chunks(values: Floats) -> list[Floats]:
+    return np.array_split(values, 1 + values.shape[1] // _CHUNK, axis=1)
