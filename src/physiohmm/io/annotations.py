@@ -34,8 +34,13 @@ class LabelList:
     labels: tuple[str, ...]
 
 
-def read_annotations(path: Path, column: str | None = None) -> Events | LabelList:
-    """EDF+ annotations, WFDB notes, a table of events or a list. `column` names the labels."""
+def read_annotations(
+    path: Path, column: str | None = None, *, unlabelled: bool = False
+) -> Events | LabelList:
+    """EDF+ annotations, WFDB notes, a table of events or a list. `column` names the labels.
+
+    If `unlabelled`, a table of events may lack them, and its labels are then empty.
+    """
     kind = file_format(path)
     if kind == "edf":
         events = EdfFile(path).events()
@@ -50,7 +55,8 @@ def read_annotations(path: Path, column: str | None = None) -> Events | LabelLis
             return _label_list(single_column(path, lines, "label", _LABELS[0]))
         if not _matching(table.names, _ONSET):
             return _numbered_list(table, _label_column(table, column))
-        events = _table_events(table, _label_column(table, column))
+        bare = unlabelled and not any(_matching(table.names, pattern) for pattern in _LABELS)
+        events = _table_events(table, None if bare else _label_column(table, column))
     check_seconds(path, max(np.abs(events.onsets).max(initial=0), events.durations.max(initial=0)))
     return events
 
@@ -73,7 +79,7 @@ def _is_header(names: Sequence[str], column: str | None) -> bool:
     labelled = any(_matching(names, pattern) for pattern in _LABELS)
     labelled |= column is not None and column_name(column) in names
     if _matching(names, _ONSET):
-        return labelled or bool(_matching(names, _DURATION))
+        return labelled or bool(_matching(names, _DURATION) or _matching(names, _END))
     return labelled and "epoch" in names
 
 
@@ -90,12 +96,12 @@ def _label_column(table: Table, column: str | None) -> int:
     return found[0]
 
 
-def _table_events(table: Table, label: int) -> Events:
+def _table_events(table: Table, label: int | None) -> Events:
     names = table.names
     onset = names.index("onset") if "onset" in names else _matching(names, _ONSET)[0]
     duration, end = _matching(names, _DURATION), _matching(names, _END)
     times = table.numbers([onset, *(duration or end)[:1]])
-    rows = [(line, _unescaped(cells[label])) for line, cells in table.rows()]
+    rows = [(n, "" if label is None else _unescaped(cells[label])) for n, cells in table.rows()]
     onsets = times[:, 0]
     faulty = ~np.isfinite(onsets) | np.isinf(times[:, -1])
     if faulty.any():

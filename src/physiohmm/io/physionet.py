@@ -72,7 +72,7 @@ class WfdbRecord:
         fields = [line.split(maxsplit=8) + [""] * 8 for line in self._signal_lines]
         labels = [signal[8] for signal in fields]
         found = [find_channel(self.path, labels, name) for name in names]
-        wfdb = _wfdb()
+        wfdb = import_wfdb()
         with TemporaryDirectory() as folder, _wfdb_faults(self.path):
             record = self._plain_copy(Path(folder), fields)
             header = wfdb.rdheader(record)
@@ -116,7 +116,7 @@ class WfdbRecord:
             for name, samples in zip(header.file_name, header.samps_per_frame, strict=True)
             if name == header.file_name[i]
         )
-        frame_bytes = width * _wfdb().io._signal.BYTES_PER_SAMPLE[header.fmt[i]]
+        frame_bytes = width * import_wfdb().io._signal.BYTES_PER_SAMPLE[header.fmt[i]]
         if frame_bytes == 0 and stated:  # Compressed, so its size says nothing.
             return stated
         present = int((file.stat().st_size - (header.byte_offset[i] or 0)) / frame_bytes + 1e-6)
@@ -136,7 +136,7 @@ class WfdbRecord:
         total = 0
         for first in range(0, frames, step):
             last = min(first + step, frames)
-            block = _wfdb().rdrecord(
+            block = import_wfdb().rdrecord(
                 record, first, last, [i], physical=False, smooth_frames=False, ignore_skew=True
             )
             total += int(block.e_d_signal[0].sum())
@@ -153,7 +153,7 @@ class WfdbRecord:
 def read_marks(path: Path) -> Marks:
     """A WFDB annotation file. Its time resolution is its own, or that of the header beside it."""
     # wfdb.rdann never returns from a file that opens with a `## ` comment, so use its decoder only.
-    decoder = _wfdb().io.annotation
+    decoder = import_wfdb().io.annotation
     content = read_bytes(path)
     with _wfdb_faults(path):
         pairs = np.frombuffer(content, np.uint8).reshape(-1, 2)
@@ -180,7 +180,7 @@ def read_marks(path: Path) -> Marks:
     )
 
 
-def _wfdb() -> Any:
+def import_wfdb() -> Any:
     """Imported on demand, since it is slow to load and warns about its own use of pandas."""
     with warnings.catch_warnings(action="ignore"):
         import wfdb
