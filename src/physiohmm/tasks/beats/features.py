@@ -1,0 +1,91 @@
+"""Each beat's shape and timing, beside those of the same patient's other beats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Array, Booleans, Floats, Integers
+from physiohmm.evaluation.matching import within
+from physiohmm.signals.ecg import RATE, standard_ecg, strip_of, unusable_spans
+from physiohmm.signals.epochs import cut
+from physiohmm.signals.heartbeats import detect_beats
+from physiohmm.signals.recording import Recording
+from physiohmm.tasks.beats.context import describe
+from physiohmm.tasks.beats.shapes import LAGS, QRS
+
+_BEATS_TOGETHER = 2500  # about half an hour, over which a patient's typical beat holds
+_CENTRING = 20  # samples either side of a mark
+
+
+@dataclass(frozen=True, eq=False)
+class Beats:
+    """`times` and `missing` are (beats,), and `unusable` (spans, 2) in seconds.
+
+    `shapes` and their `differences` from the typical beat are (beats, samples), and `context` is
+    (beats, features). All three are NaN for a missing beat. `strip` is an excerpt to draw.
+    """
+
+    times: Floats
+    detected: bool
+    missing: Booleans
+    shapes: Floats
+    differences: Floats
+    context: Floats
+    unusable: Floats
+    strip: dict[str, Array]
+
+
+def measure_beats(recording: Recording) -> Beats:
+    """Of the first ECG channel, at the recording's beat times or else at detected ones."""
+    channel = recording.ecg[0]
+    times = detect_beats(channel) if recording.beats is None else recording.beats
+    ecg = standard_ecg(channel)
+    unusable = unusable_spans(ecg)
+    marks = np.rint(times * RATE).astype(int)
+    missing = within(times, unusable) | (marks > len(ecg))
+    # An interval counts only if it spans no unusable signal.
+    stretch = np.searchsorted(unusable[:, 0], times, side="right")
+    whole = (np.diff(stretch) == 0) & ~missing[1:] & ~missing[:-1]
+    before = np.append(np.nan, np.where(whole, np.diff(times), np.nan))[: len(times)]
+
+    shapes = np.full((len(times), len(LAGS)), np.nan, np.float32)
+    differences, context = shapes.copy(), np.empty((len(times), 0), np.float32)
+    present = np.flatnonzero(~missing)
+    filled = np.nan_to_num(ecg)
+    blocks = np.array_split(present, max(1, round(len(present) / _BEATS_TOGETHER)))
+    for rows in filter(len, blocks):
+        own = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
+        own -= np.median(own, axis=1, keepdims=True)
+        typical = _typical(own, before[rows])
+        # Turned so that the typical QRS points up, whichever way the lead was wired.
+        height = np.ptp(typical[QRS]) or 1.0
+        scale = height if typical[QRS].max() >= -typical[QRS].min() else -height
+        own, typical = own / scale, typical / scale
+        described = describe(own, typical, before[rows], np.append(before, np.nan)[rows + 1])
+        if not context.size:
+            context = np.full((len(times), described.shape[1]), np.nan, np.float32)
+        shapes[rows], differences[rows], context[rows] = own, own - typical, described
+
+    oddest = np.nan_to_num(np.abs(differences[:, QRS]).mean(axis=1))
+    # An unusual beat makes a telling strip, but the most unusual one is often noise.
+    around = times[np.argsort(oddest)[int(0.99 * len(times))]] if len(times) else 0.0
+    detected = recording.beats is None
+    return Beats(
+        times, detected, missing, shapes, differences, context, unusable, strip_of(ecg, around)
+    )
+
+
+def _centred(ecg: Floats, marks: Integers) -> Integers:
+    """Marks moved to the centre of their QRS's slopes, since each annotator has its own habit."""
+    lags = np.arange(-_CENTRING, _CENTRING + 1)
+    for _ in range(3):
+        energy = np.gradient(cut(ecg, marks - _CENTRING, len(lags)), axis=1) ** 2 + 1e-12
+        marks = marks + np.rint(energy @ lags / energy.sum(axis=1)).astype(int)
+    return marks
+
+
+def _typical(shapes: Floats, before: Floats) -> Floats:
+    """(samples,) the median of the beats that came no earlier than most, as ectopic ones do."""
+    known = before[np.isfinite(before)]
+    unhurried = before >= np.median(known) if len(known) else np.ones(len(shapes), bool)
+    return np.asarray(np.median(shapes[unhurried], axis=0))

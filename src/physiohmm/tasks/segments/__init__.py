@@ -1,0 +1,1 @@
+"""Classifying stretches of any signal."""

@@ -1,0 +1,1 @@
+"""Marking the P wave, QRS complex and T wave."""

@@ -1,0 +1,43 @@
+"""The task `waves`: mark the onset and the end of each P wave, QRS complex and T wave."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from physiohmm.arrays import Integers
+from physiohmm.errors import InputError
+from physiohmm.models.designs import Generative, Mixture, Trained
+from physiohmm.signals.recording import Recording
+from physiohmm.tasks.base import Outcome, Task, Trainer
+from physiohmm.tasks.unusable import unusable_table
+from physiohmm.tasks.waves.cycle import LABELS
+from physiohmm.tasks.waves.features import Leads, measure_leads
+from physiohmm.tasks.waves.generative import CycleTrainer
+from physiohmm.tasks.waves.intervals import interval_tables
+from physiohmm.tasks.waves.scoring import reference_labels, wave_metrics
+
+
+class WavesTask(Task[Leads]):
+    labels = LABELS
+    recommended: Trained = Mixture()
+    kinds = frozenset({"discrete", "mixture", "autoregressive", "mealy", "duration"})
+    unused = frozenset({"amplitude", "context", "supervised", "selection", "topology"})
+
+    def measure(self, recording: Recording) -> Leads:
+        if not recording.ecg:
+            raise InputError("marking waves needs a channel named under `ecg`")
+        return measure_leads(recording)
+
+    def trainer(self, design: Trained) -> Trainer[Leads]:
+        assert isinstance(design, Generative)
+        return CycleTrainer(design)
+
+    def references(self, outcome: Outcome) -> Integers:
+        return reference_labels(outcome.prediction.marks, outcome.reference)
+
+    def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
+        return wave_metrics(outcomes, rng)
+
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
+        return interval_tables(outcomes) | {"unusable": unusable_table(outcomes)}
