@@ -5,6 +5,7 @@ import os
 import edfio
 import numpy as np
 import pandas as pd
+import pybv
 import pytest
 
 from physiohmm.errors import InputError
@@ -12,7 +13,7 @@ from physiohmm.io.beats import read_beats
 from physiohmm.io.clock import ClockTime
 from physiohmm.io.features import read_features
 from physiohmm.io.hypnograms import read_hypnogram
-from physiohmm.io.recordings import read_recording, recording_start
+from physiohmm.io.recordings import list_channels, read_recording, recording_start, source_files
 from physiohmm.io.samples import read_samples
 from physiohmm.tasks.sleep.stages import stage_set
 
@@ -22,7 +23,7 @@ PIECES += [bytes([byte]) for byte in b'\n\r\t",;. /x:\x14\x15']
 
 
 def signal(path):
-    return recording_start(path), read_recording(path, eeg=["C3"])
+    return recording_start(path), list_channels(path), read_recording(path, eeg=["C3"])
 
 
 def hypnogram(path):
@@ -33,6 +34,11 @@ def hypnogram(path):
 READERS = {
     "night.edf": signal,
     "r.hea": signal,
+    "v.vhdr": signal,
+    "nsrr.xml": hypnogram,
+    "profusion.xml": hypnogram,
+    "remlogic.txt": hypnogram,
+    "features.xlsx": lambda path: read_features(path, 30),
     "stages.edf": hypnogram,
     "stages.csv": hypnogram,
     "stages.txt": hypnogram,
@@ -59,7 +65,18 @@ def folder(tmp_path, wfdb):
     features = pd.DataFrame({"onset": [0, 30, 60], "a": [1.5, 2, 3]})
     features.to_csv(folder / "features.csv")
     features.to_parquet(folder / "features.parquet")
+    features.to_excel(folder / "features.xlsx")
+    pybv.write_brainvision(
+        data=np.zeros((1, 8)), sfreq=4, ch_names=["C3"], fname_base="v", folder_out=folder
+    )
     for name, text in {
+        "nsrr.xml": "<PSGAnnotation><ScoredEvents><ScoredEvent><EventConcept>Wake|0</EventConcept>"
+        "<Start>00000000</Start><Duration>00000060</Duration></ScoredEvent></ScoredEvents>"
+        "</PSGAnnotation>",
+        "profusion.xml": "<CMPStudyConfig><EpochLength>00000030</EpochLength><SleepStages>"
+        "<SleepStage>0</SleepStage><SleepStage>5</SleepStage></SleepStages></CMPStudyConfig>",
+        "remlogic.txt": "Time [hh:mm:ss]\tEvent\tDuration[s]\n"
+        "23:59:30\tSLEEP-S0\t30\n00:00:00\tSLEEP-REM\t30\n00:00:07\tMCAP-A1\t4\n",
         "r.hea": "r 1 100 8 1:05:30 20/7/89\nr.dat 16 200(0)/mV 16 0 0 28 0 C3\n",
         "stages.csv": "onset,duration,stage\n0,30,W\n30,60,2\n40,3,Arousal\n",
         "stages.txt": "0\n1\n2\n5\n",
@@ -81,6 +98,7 @@ def test_damage_gives_a_result_or_our_error(folder, name):
             at, piece = random.integers(len(content) + 1), PIECES[random.integers(len(PIECES))]
             content[at : at + random.choice([len(piece)] * 6 + [0, 5, len(sound)])] = piece
         path.write_bytes(content)
+        assert source_files(path)[0] == path
         try:
             READERS[name](path)
         except InputError as error:

@@ -57,6 +57,9 @@ def edf(tmp_path):
         ("Epoch,Stage\n1,W\n2,\n3,R", "W?R??"),
         ("onset,stage\n0,W\n30,\n60,\n90,R\n95,Movement", "W??R?"),
         ("W\n" * 6, "WWWWW"),
+        ("onset,stage\n0,W\n60,S3\n90,S4\n120,End", "WW33?"),
+        ("onset,stage\n0,W\n30,?\n90,R\n95,Arousal\n150,end", "W??RR"),
+        ("onset,stage\n0,W\n30,W\n60,W\n120,R\n150,end", "WWW?R"),
     ],
 )
 def test_tables_and_lists(text_file, text, expected):
@@ -78,6 +81,7 @@ def test_tables_and_lists(text_file, text, expected):
         (HEADER + "0,1e9,W", "limit"),
         ("onset;duration;stage\n1,230;30;W", "decimals or thousands"),
         ("onset,stage\n0,W\n300,N1\n330,N2", "add a `duration`"),
+        ("onset,stage\n0,W\n30,S3\n60,S4\n300,W", "add a `duration`"),
         ("onset,duration,stage_a,stage_b\n0,30,W,W", "may each hold"),
         ("Epoch,Stage\n1,W\n3,R", "numbered"),
         ("0\n4\n", "coding"),

@@ -8,10 +8,11 @@ import pytest
 
 from physiohmm.errors import InputError
 from physiohmm.io.beats import read_beats
+from physiohmm.io.clock import ClockTime
 from physiohmm.io.edf import EdfFile
 from physiohmm.io.features import read_features
 from physiohmm.io.hypnograms import read_hypnogram
-from physiohmm.io.recordings import read_recording, recording_start
+from physiohmm.io.recordings import list_channels, read_recording, recording_start
 from physiohmm.io.samples import read_samples
 from physiohmm.tasks.sleep.stages import stage_set
 
@@ -25,6 +26,9 @@ def test_edf_equals_edfio(real_data, pattern):
     assert paths
     for path in paths:
         peer = (edfio.read_bdf if path.suffix == ".bdf" else edfio.read_edf)(path)
+        contents = list_channels(path)
+        assert contents.names == list(peer.labels)
+        assert contents.duration == pytest.approx(peer.duration)
         for signal in peer.signals:
             if peer.labels.count(signal.label) > 1:
                 continue
@@ -44,8 +48,8 @@ def test_wfdb_equals_the_wfdb_package(real_data, wfdb, pattern):
     assert paths
     for path in paths:
         peer = wfdb.rdrecord(path.with_suffix(""), smooth_frames=False)
-        ours = read_recording(path, ecg=peer.sig_name[:4]).ecg
-        for channel, values, unit in zip(ours, peer.e_p_signal, peer.units, strict=False):
+        ours = read_recording(path, ecg=peer.sig_name).ecg
+        for channel, values, unit in zip(ours, peer.e_p_signal, peer.units, strict=True):
             np.testing.assert_allclose(channel.samples, values * SCALES.get(unit, 1), rtol=1e-6)
 
 
@@ -94,6 +98,33 @@ def test_integer_codes(real_data):
     np.testing.assert_array_equal(ours.labels, pd.read_csv(path, sep="\t").stage_hum.replace(8, -1))
 
 
-def test_remlogic_is_refused_by_name(real_data):
-    with pytest.raises(InputError, match="RemLogic"):
-        read_hypnogram(real_data / "formats/remlogic/nfle1.txt", RK, epoch=30, onsets=None)
+@pytest.mark.parametrize("name", ["nfle1.txt", "nfle5.txt"])
+def test_remlogic_equals_pandas(real_data, name):
+    path = real_data / "formats/remlogic" / name
+    frame = pd.read_csv(path, sep="\t", skiprows=21)
+    frame = frame[frame["Event"].str.startswith("SLEEP-")]
+    clock = pd.to_timedelta(frame["Time [hh:mm:ss]"]).dt.total_seconds().to_numpy()
+    epochs = ((clock - clock[0]) % 86_400 / 30).astype(int) + 4
+    expected = np.full(epochs[-1] + 1, -1)
+    # Not the column that we read, so the two check each other.
+    codes = {"W": 0, "S1": 1, "S2": 2, "S3": 3, "S4": 4, "R": 5, "REM": 5}
+    expected[epochs] = frame["Sleep Stage"].map(codes).fillna(-1)
+    onsets, start = 30.0 * np.arange(len(expected)), ClockTime(clock[0] - 120)
+    ours = read_hypnogram(path, RK, epoch=30, onsets=onsets, start=start)
+    np.testing.assert_array_equal(ours.labels, expected)
+
+
+def test_two_channels_of_one_name_are_refused_by_name_and_read_by_place(real_data):
+    path = real_data / "formats/mne/duplicate_channel_labels.edf"
+    peer = edfio.read_edf(path)
+    twice = next(label for label in peer.labels if peer.labels.count(label) > 1)
+    with pytest.raises(InputError, match="several channels"):
+        read_recording(path, eeg=[twice])
+    for place, signal in enumerate(peer.signals, start=1):
+        [ours] = read_recording(path, eeg=[f"#{place}"]).eeg
+        np.testing.assert_allclose(ours.samples, signal.data, rtol=1e-6, atol=1e-6)
+
+
+def test_a_header_without_its_signal_file_is_refused(real_data):
+    with pytest.raises(InputError, match=r"slp32\.dat' is absent"):
+        read_recording(real_data / "formats/slpdb-header/slp32.hea", ecg=["ECG"])

@@ -1,4 +1,6 @@
 import datetime
+import subprocess
+import sys
 
 import edfio
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 
 from physiohmm.errors import InputError
 from physiohmm.io.clock import ClockTime
-from physiohmm.io.recordings import read_recording, recording_start
+from physiohmm.io.recordings import list_channels, read_recording, recording_start, source_files
 
 WAVE = 80 * np.sin(np.arange(400) / 7)
 
@@ -155,3 +157,43 @@ def test_wfdb_gains(record):
 def test_damaged_wfdb(record, fault, cause):
     with pytest.raises(InputError, match=cause):
         read_recording(record(**fault), ecg=["lead II"])
+
+
+def test_a_derivation_is_not_the_channel_with_a_hyphen(edf):
+    path = edf([signal("C4"), signal("M1", WAVE / 4000, unit="mV"), signal("C4-M1", -WAVE)])
+    derived, stored = read_recording(path, eeg=["c4 MINUS M1", "C4-M1"]).eeg
+    np.testing.assert_allclose(derived.samples, 0.75 * WAVE, atol=0.01)
+    np.testing.assert_allclose(stored.samples, -WAVE, atol=0.01)
+    assert derived.name == "c4 MINUS M1"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("C4-M1", "write 'C4 minus M1'"), ("C4 minus slow", "one rate"), ("C4 minus M1", "`units`")],
+)
+def test_faulty_derivations(edf, name, cause):
+    path = edf([signal("C4"), signal("M1", unit=""), signal("slow", WAVE[:4], rate=1)])
+    with pytest.raises(InputError, match=cause):
+        read_recording(path, eeg=[name])
+
+
+def test_listing_channels(edf, record):
+    path = edf([signal(), signal("Temp", WAVE[:4], rate=1, unit="")])
+    assert list_channels(path) == (4, (("C3", 100, "uV"), ("Temp", 1, "")))
+    for frames in (2, 0):
+        assert list_channels(record(frames)) == (1, (("I", 2, "mV"), ("lead II", 4, "mV")))
+
+
+def test_source_files(record, tmp_path):
+    header = record()
+    marks = header.with_suffix(".atr")
+    marks.write_bytes(b"\x05\x04\0\0")
+    assert source_files(header) == [header, header.with_suffix(".dat")]
+    assert source_files(marks) == [marks, header]
+    for path in (tmp_path, tmp_path / "absent.hea"):
+        assert source_files(path) == [path]
+
+
+def test_source_files_imports_no_array_library():
+    code = "import sys, physiohmm.io.recordings; assert 'numpy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

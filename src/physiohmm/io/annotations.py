@@ -13,6 +13,7 @@ from physiohmm.io.events import Events
 from physiohmm.io.files import file_format
 from physiohmm.io.limits import check_seconds
 from physiohmm.io.physionet import read_marks
+from physiohmm.io.scoring_exports import remlogic_events, remlogic_table, xml_events
 from physiohmm.io.tables import Table, column_name, find_table, read_lines, single_column
 
 _ONSET = re.compile(r"(onset|start|start_?time|time)(_s|_sec|_seconds)?")
@@ -27,6 +28,10 @@ _LABELS = [
 ]
 
 
+class SeveralScoringsError(InputError):
+    """A sound table, of which the user has yet to choose a column."""
+
+
 @dataclass(frozen=True)
 class LabelList:
     """Labels without times, one for each epoch from the recording's start."""
@@ -37,28 +42,40 @@ class LabelList:
 def read_annotations(
     path: Path, column: str | None = None, *, unlabelled: bool = False
 ) -> Events | LabelList:
-    """EDF+ annotations, WFDB notes, a table of events or a list. `column` names the labels.
+    """The events of any supported format, or a list. `column` names a table's labels.
 
     If `unlabelled`, a table of events may lack them, and its labels are then empty.
     """
-    kind = file_format(path)
-    if kind == "edf":
-        events = EdfFile(path).events()
-    elif kind == "wfdb-annotation":
-        events = _wfdb_notes(path)
-    else:
-        lines = read_lines(path)
-        if lines and lines[0].lstrip().startswith(("<", "RemLogic")):
-            raise InputError(f"{path}: XML and RemLogic exports are not read; export EDF+ or CSV")
-        table = find_table(path, lines, lambda names: _is_header(names, column))
-        if table is None:
-            return _label_list(single_column(path, lines, "label", _LABELS[0]))
-        if not _matching(table.names, _ONSET):
-            return _numbered_list(table, _label_column(table, column))
-        bare = unlabelled and not any(_matching(table.names, pattern) for pattern in _LABELS)
-        events = _table_events(table, None if bare else _label_column(table, column))
-    check_seconds(path, max(np.abs(events.onsets).max(initial=0), events.durations.max(initial=0)))
+    events: Events | LabelList
+    match file_format(path):
+        case "edf":
+            events = EdfFile(path).events()
+        case "wfdb-annotation":
+            events = _wfdb_notes(path)
+        case "fif" | "brainvision" | "eeglab":
+            from physiohmm.io.mne_formats import MneFile  # Slow to import.
+
+            events = MneFile(path).events()
+        case _:
+            events = _text_annotations(path, column, unlabelled)
+    if isinstance(events, Events):
+        check_seconds(path, np.abs([events.onsets, events.durations]).max(initial=0))
     return events
+
+
+def _text_annotations(path: Path, column: str | None, unlabelled: bool) -> Events | LabelList:
+    lines = read_lines(path)
+    if next(filter(str.strip, lines), "").lstrip().startswith("<"):
+        return xml_events(path, "".join(lines))
+    if table := remlogic_table(path, lines):
+        return remlogic_events(table)
+    table = find_table(path, lines, lambda names: _is_header(names, column))
+    if table is None:
+        return _label_list(single_column(path, lines, "label", _LABELS[0]))
+    if not _matching(table.names, _ONSET):
+        return _numbered_list(table, _label_column(table, column))
+    bare = unlabelled and not any(_matching(table.names, pattern) for pattern in _LABELS)
+    return _table_events(table, None if bare else _label_column(table, column))
 
 
 def _wfdb_notes(path: Path) -> Events:
@@ -90,7 +107,9 @@ def _label_column(table: Table, column: str | None) -> int:
         found = next(filter(None, (_matching(table.names, pattern) for pattern in _LABELS)), [])
     if len(found) > 1:
         choices = " and ".join(repr(table.header[i]) for i in found)
-        raise InputError(f"{table.path}: {choices} may each hold the labels; name one `stage`")
+        raise SeveralScoringsError(
+            f"{table.path}: {choices} may each hold the labels; set `label_column`"
+        )
     if not found:
         raise InputError(f"{table.path}: has no column `{column or 'stage'}` for the labels")
     return found[0]

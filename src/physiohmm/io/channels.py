@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from physiohmm.errors import InputError
 
@@ -14,16 +15,41 @@ _PREFIXES = {"": 1e6, "m": 1e3, "milli": 1e3, "n": 1e-3, "nano": 1e-3} | {
 }
 
 
+class ChannelInfo(NamedTuple):
+    """`rate` is in Hz, and `unit` as the file spells it: blank if it has none."""
+
+    name: str
+    rate: float
+    unit: str
+
+
+class Contents(NamedTuple):
+    """What a recording's header says. `duration` is in seconds, gaps included."""
+
+    duration: float
+    channels: tuple[ChannelInfo, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+
 def find_channel(path: Path, names: Sequence[str], wanted: str) -> int:
-    """The one channel with that whole name, whatever its case and padding."""
-    spellings = {_folded(wanted), _folded(wanted.encode().decode("latin-1"))}
-    found = [i for i, name in enumerate(names) if _folded(name) in spellings]
-    if len(found) > 1:
-        found = [i for i in found if names[i] == wanted] or found
-    if len(found) != 1:
-        cause = "several channels are" if found else "no channel is"
-        raise InputError(f"{path}: {cause} named {wanted!r}; it has {', '.join(map(repr, names))}")
-    return found[0]
+    """The one channel with that whole name, whatever its case and padding. `#2` is the second."""
+    found = _matches(names, wanted)
+    if len(found) == 1:
+        return found[0]
+    message = f"{path}: {'several channels are' if found else 'no channel is'} named {wanted!r}"
+    first, _, second = (part.strip() for part in wanted.partition("-"))
+    if found:
+        message += f" (write #{found[0] + 1} for the first of them)"
+    elif second and is_channel(names, first) and is_channel(names, second):
+        message += f" (write '{first} minus {second}' for the derivation)"
+    raise InputError(f"{message}; it has {', '.join(map(repr, names))}")
+
+
+def is_channel(names: Sequence[str], wanted: str) -> bool:
+    return bool(_matches(names, wanted))
 
 
 def microvolts_per_unit(name: str, unit: str, declared: Mapping[str, str]) -> float | None:
@@ -35,6 +61,13 @@ def microvolts_per_unit(name: str, unit: str, declared: Mapping[str, str]) -> fl
             if scale is None:
                 raise InputError(f"`units` of {channel!r}: use V, mV, uV or nV")
     return scale
+
+
+def _matches(names: Sequence[str], wanted: str) -> list[int]:
+    spellings = {_folded(wanted), _folded(wanted.encode().decode("latin-1"))}
+    found = [i for i, name in enumerate(names) if _folded(name) in spellings]
+    exact = [i for i in found if names[i] == wanted]
+    return exact or found or [i for i in range(len(names)) if wanted == f"#{i + 1}"]
 
 
 def _scale(unit: str) -> float | None:

@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-_DAY = 86_400
+DAY = 86_400
 
 
 @dataclass(frozen=True, repr=False)  # A date identifies a patient, so it stays out of logs.
@@ -17,8 +17,8 @@ class ClockTime:
         """Without both dates, the two are taken to lie within 12 hours of each other."""
         difference = self.seconds - other.seconds
         if self.date is None or other.date is None:
-            return (difference + _DAY / 2) % _DAY - _DAY / 2
-        return (self.date - other.date).days * _DAY + difference
+            return (difference + DAY / 2) % DAY - DAY / 2
+        return (self.date - other.date).days * DAY + difference
 
     @property
     def may_be_placeholder(self) -> bool:

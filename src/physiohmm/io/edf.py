@@ -14,11 +14,11 @@ import numpy as np
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
-from physiohmm.io.channels import find_channel, microvolts_per_unit
+from physiohmm.io.channels import ChannelInfo, Contents, find_channel, microvolts_per_unit
 from physiohmm.io.clock import ClockTime, calendar_date
 from physiohmm.io.events import Events
 from physiohmm.io.files import opened
-from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, check_count, check_seconds
+from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, MAX_CHANNELS, check_count, check_seconds
 from physiohmm.signals.recording import Channel
 
 _SIGNAL_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)
@@ -46,6 +46,7 @@ class EdfFile:
         with opened(path) as file:
             self._header = header = file.read(256).decode("latin-1").replace("\0", " ")
             count = self._count(header[252:256], "number of signals")
+            check_count(path, count, MAX_CHANNELS, "channels")
             fields = file.read(256 * count).decode("latin-1").replace("\0", " ")
         self._data_start = 256 * (count + 1)
         if len(fields) < 256 * count:
@@ -70,26 +71,29 @@ class EdfFile:
         date = calendar_date(*map(int, day.groups())) if day and not anonymised else None
         return ClockTime(3600 * hours + 60 * minutes + seconds + self._origin(), date)
 
-    def channels(
-        self, names: Sequence[str], units: Mapping[str, str]
-    ) -> tuple[float, list[Channel]]:
-        """The recording's duration, and the named channels with NaN in its gaps."""
+    def contents(self) -> Contents:
         if not self._signals:
             raise InputError(
                 f"{self.path}: holds annotations but no signal; a hypnogram goes under `annotation`"
             )
         if self._record_seconds < 1e-6:
             raise InputError(f"{self.path}: the header gives its data records no duration")
-        labels = [signal.label for signal in self._signals]
-        signals = [self._signals[find_channel(self.path, labels, name)] for name in names]
-        check_seconds(self.path, self._records * self._record_seconds)
-        onsets = self._record_onsets()
-        duration = float(onsets[-1] + self._record_seconds)
+        duration = self._records * self._record_seconds
         check_seconds(self.path, duration)
-        return duration, [
-            self._channel(name, signal, onsets, units)
-            for name, signal in zip(names, signals, strict=True)
-        ]
+        if self._has_gaps():
+            last = (self._stamp(self._records - 1) or 0) - self._origin()
+            duration = max(duration, last + self._record_seconds)
+            check_seconds(self.path, duration)
+        channels = tuple(
+            ChannelInfo(signal.label, signal.samples / self._record_seconds, signal.unit)
+            for signal in self._signals
+        )
+        return Contents(duration, channels)
+
+    def channel(self, name: str, units: Mapping[str, str]) -> Channel:
+        """With NaN in the recording's gaps."""
+        signal = self._signals[find_channel(self.path, self.contents().names, name)]
+        return self._channel(name, signal, self._record_onsets(), units)
 
     def events(self) -> Events:
         if not self._notes:
@@ -176,13 +180,16 @@ class EdfFile:
         high = block[:, 2::3].astype(np.int8).astype(np.int32)
         return high * 65_536 + block[:, 1::3].astype(np.int32) * 256 + block[:, ::3]
 
+    def _has_gaps(self) -> bool:
+        """Some writers mark a file with gaps as continuous; its last time stamp gives it away."""
+        last = (self._stamp(self._records - 1) or 0) - self._origin()
+        late = last >= (self._records - 1) * self._record_seconds + 1
+        return late or self._header[193:197] == "DF+D"
+
     def _record_onsets(self) -> Floats:
         """(records,) seconds from the start of the first."""
-        regular = np.arange(self._records) * self._record_seconds
-        # Some writers mark a file with gaps as continuous; its last time stamp gives it away.
-        last = self._stamp(self._records - 1) or 0
-        if self._header[193:197] != "DF+D" and last - self._origin() < regular[-1] + 1:
-            return regular
+        if not self._has_gaps():
+            return np.arange(self._records) * self._record_seconds
         records = self._annotation_bytes(self._notes[0]) if self._notes else [b""]
         matches = [_RECORD_STAMP.match(record) for record in records]
         stamps = np.array([float(match[1]) for match in matches if match])

@@ -11,9 +11,11 @@ class Events:
     """`onsets` and `durations` are (events,) seconds; a mark with no duration has 0.
 
     Onsets count from `start` where the file has a clock, and else from the recording's start.
+    If `needs_clock`, the file need not start with its recording, so only the clock can place it.
     """
 
     onsets: Floats
     durations: Floats
     labels: tuple[str, ...]
     start: ClockTime | None = None
+    needs_clock: bool = False

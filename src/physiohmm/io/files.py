@@ -15,6 +15,26 @@ from physiohmm.io.limits import MAX_FILE_BYTES, check_count
 # In order of preference: ranked by looks, short UTF-8 text can lose to Windows-1252.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 
+Format = Literal[
+    "edf",
+    "wfdb-header",
+    "fif",
+    "brainvision",
+    "eeglab",
+    "wfdb-annotation",
+    "parquet",
+    "xlsx",
+    "text",
+]
+# These are found by their extension, as their own programs find them.
+_EXTENSIONS: dict[str, Format] = {
+    ".hea": "wfdb-header",
+    ".fif": "fif",
+    ".fif.gz": "fif",
+    ".vhdr": "brainvision",
+    ".set": "eeglab",
+}
+
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
@@ -25,6 +45,17 @@ def opened(path: Path) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+@contextmanager
+def library_faults(path: Path, kind: str) -> Iterator[None]:
+    """Libraries meet a damaged file with errors of every type, and some quote the header."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception:
+        raise InputError(f"{path}: damaged, or not a supported {kind} file") from None
 
 
 def read_bytes(path: Path) -> bytes:
@@ -41,8 +72,8 @@ def read_text(path: Path) -> str:
     return str(match)
 
 
-def file_format(path: Path) -> Literal["edf", "parquet", "wfdb-annotation", "text"]:
-    """Extensions say little here: EDF comes as .rec, and a WFDB annotation under any name."""
+def file_format(path: Path) -> Format:
+    """Most extensions say little: EDF comes as .rec, and a WFDB annotation under any name."""
     with opened(path) as file:
         head = file.read(256)
         size = file.seek(0, os.SEEK_END)
@@ -54,8 +85,15 @@ def file_format(path: Path) -> Literal["edf", "parquet", "wfdb-annotation", "tex
         return "edf"
     if head.startswith(b"PAR1"):
         return "parquet"
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")):
-        raise InputError(f"{path}: a workbook or archive; save it as CSV, or unpack it")
+    for extension, kind in _EXTENSIONS.items():
+        if path.name.casefold().endswith(extension):
+            return kind
+    if head.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if head.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")):
+        raise InputError(
+            f"{path}: an old or locked workbook, or an archive; save it as xlsx or CSV"
+        )
     if tail == b"\0\0" and size % 2 == 0 and not head.startswith(b"\xff\xfe\0\0"):
         return "wfdb-annotation"
     return "text"

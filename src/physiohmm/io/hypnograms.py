@@ -10,7 +10,7 @@ import numpy as np
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.annotations import LabelList, read_annotations
-from physiohmm.io.clock import ClockTime
+from physiohmm.io.clock import DAY, ClockTime
 from physiohmm.io.codings import code_table, stage_of
 from physiohmm.io.events import Events
 from physiohmm.io.limits import MAX_EPOCHS, check_count, check_seconds
@@ -18,6 +18,7 @@ from physiohmm.io.scoring import Stretches, stage_stretches
 from physiohmm.tasks.sleep.stages import UNSCORED, StageSet
 
 _EPOCHS_IN_USE = (1, 2, 2.5, 4, 5, 8, 10, 12, 15, 20, 30)
+_EARLIEST_SCORING = -3600  # Seconds from the recording's start.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def read_hypnogram(
                 _check_list_length(len(events.labels), onsets, epoch)
             events = _list_events(events, stages, codes, line_duration or epoch)
         stretches, others = stage_stretches(events, stages, codes, epoch)
-        if shift := _clock_shift(events.start, start, stretches, onsets, epoch):
+        align = _time_of_day_shift if events.needs_clock else _clock_shift
+        if shift := align(events.start, start, stretches, onsets, epoch):
             stretches = replace(
                 stretches, starts=stretches.starts + shift, ends=stretches.ends + shift
             )
@@ -137,6 +139,30 @@ def _clock_shift(
         f"starts {shift:+.10g} s from its recording, but one of the two says 00.00.00 with no "
         "date, which may be a blank; correct the start time, or give the stages as a table"
     )
+
+
+def _time_of_day_shift(
+    own: ClockTime | None,
+    recording: ClockTime | None,
+    stretches: Stretches,
+    onsets: Floats | None,
+    epoch: float,
+) -> float:
+    """For a file of clock times without dates, whose scoring may begin late in the recording."""
+    if own is None or recording is None or recording.may_be_placeholder:
+        if onsets is None:
+            return 0.0
+        raise InputError(
+            "has only clock times, and its recording has no start time to align them with; "
+            "give the stages as a table with `onset` in seconds"
+        )
+    shift = (own.seconds - recording.seconds - _EARLIEST_SCORING) % DAY + _EARLIEST_SCORING
+    if onsets is not None and shift + DAY + stretches.ends.max() <= onsets[-1] + 2 * epoch:
+        raise InputError(
+            "has only clock times, which fit more than one day of its recording; "
+            "give the stages as a table with `onset` in seconds"
+        )
+    return round(shift, 6)
 
 
 def _own_grid(path: Path, stretches: Stretches, epoch: float) -> Floats:

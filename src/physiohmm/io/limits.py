@@ -5,10 +5,12 @@ from pathlib import Path
 from physiohmm.errors import InputError
 
 MAX_DAYS = 14
+MAX_CHANNELS = 2_000
 MAX_CHANNEL_SAMPLES = 1_000_000_000
 MAX_EPOCHS = 2_000_000
 MAX_FEATURE_VALUES = 200_000_000
 MAX_FILE_BYTES = 500_000_000
+MAX_WORKBOOK_CELLS = 5_000_000
 
 
 def check_seconds(path: Path, seconds: float) -> None:

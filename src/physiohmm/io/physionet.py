@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +12,10 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
-from physiohmm.io.channels import find_channel, microvolts_per_unit
+from physiohmm.io.channels import ChannelInfo, Contents, find_channel, microvolts_per_unit
 from physiohmm.io.clock import ClockTime, calendar_date
-from physiohmm.io.files import read_bytes
-from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, check_count, check_seconds
+from physiohmm.io.files import library_faults, read_bytes
+from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, MAX_CHANNELS, check_count, check_seconds
 from physiohmm.signals.recording import Channel
 
 _RECORD_LINE = re.compile(
@@ -58,10 +58,36 @@ class WfdbRecord:
         seconds = sum(float(part) * 60**i for i, part in enumerate(reversed(time.split(":"))))
         return ClockTime(seconds, calendar_date(*map(int, day.split("/"))) if day else None)
 
-    def channels(
-        self, names: Sequence[str], units: Mapping[str, str]
-    ) -> tuple[float, list[Channel]]:
-        """The record's duration, and the named channels with NaN for invalid samples."""
+    def contents(self) -> Contents:
+        fields = self._fields()
+        with TemporaryDirectory() as folder, _wfdb_faults(self.path):
+            header = import_wfdb().rdheader(self._plain_copy(Path(folder), fields))
+            # Where the length is stated, only the files of the channels in use must be there.
+            frames = int(self._record["frames"] or 0) or self._frames(header, 0, fields[0][0])
+            channels = tuple(
+                ChannelInfo(signal[8], self.rate * per_frame, _unit(signal[2]))
+                for signal, per_frame in zip(fields, header.samps_per_frame, strict=True)
+            )
+        check_seconds(self.path, frames / self.rate)
+        return Contents(frames / self.rate, channels)
+
+    def channel(self, name: str, units: Mapping[str, str]) -> Channel:
+        """With NaN for invalid samples."""
+        fields, wfdb = self._fields(), import_wfdb()
+        i = find_channel(self.path, [signal[8] for signal in fields], name)
+        with TemporaryDirectory() as folder, _wfdb_faults(self.path):
+            record = self._plain_copy(Path(folder), fields)
+            frames = self._frames(wfdb.rdheader(record), i, fields[i][0])
+            header = wfdb.rdheader(self._plain_copy(Path(folder), fields, frames))
+            unit = _unit(fields[i][2])
+            scale = microvolts_per_unit(name, unit, units) if unit else None
+            samples = self._samples(record, header, i, name)
+            samples *= scale or 1
+        rate = self.rate * header.samps_per_frame[i]
+        return Channel(name, samples, rate, calibrated=scale is not None)
+
+    def _fields(self) -> list[list[str]]:
+        """The fields of each signal's line, blank where absent. The ninth is its name."""
         if self._record["segments"]:
             raise InputError(f"{self.path}: a multi-segment record; list its segments as rows")
         if not 0 < len(self._signal_lines) == int(self._record["signals"]):
@@ -69,27 +95,8 @@ class WfdbRecord:
                 f"{self.path}: the header announces {self._record['signals']} signals "
                 f"and describes {len(self._signal_lines)}"
             )
-        fields = [line.split(maxsplit=8) + [""] * 8 for line in self._signal_lines]
-        labels = [signal[8] for signal in fields]
-        found = [find_channel(self.path, labels, name) for name in names]
-        wfdb = import_wfdb()
-        with TemporaryDirectory() as folder, _wfdb_faults(self.path):
-            record = self._plain_copy(Path(folder), fields)
-            header = wfdb.rdheader(record)
-            frames = min(self._frames(header, i, fields[i][0]) for i in found or [0])
-            check_seconds(self.path, frames / self.rate)
-            header = wfdb.rdheader(self._plain_copy(Path(folder), fields, frames))
-            channels = []
-            for name, i in zip(names, found, strict=True):
-                gain, _, unit = fields[i][2].partition("/")
-                # By the standard, no unit means mV, and a gain of 0 or none means uncalibrated.
-                calibrated = float(gain.partition("(")[0] or 0) != 0
-                scale = microvolts_per_unit(name, unit or "mV", units) if calibrated else None
-                samples = self._samples(record, header, i, name)
-                samples *= scale or 1
-                rate = self.rate * header.samps_per_frame[i]
-                channels.append(Channel(name, samples, rate, calibrated=scale is not None))
-        return frames / self.rate, channels
+        check_count(self.path, len(self._signal_lines), MAX_CHANNELS, "channels")
+        return [line.split(maxsplit=8) + [""] * 8 for line in self._signal_lines]
 
     def _plain_copy(self, folder: Path, fields: list[list[str]], frames: int | None = None) -> str:
         """The header without names, units and date, beside links to the signal files.
@@ -150,6 +157,12 @@ class WfdbRecord:
         return samples
 
 
+def _unit(field: str) -> str:
+    """By the standard, no unit means mV, and a gain of 0 or none means uncalibrated."""
+    gain, _, unit = field.partition("/")
+    return (unit or "mV") if float(gain.partition("(")[0] or 0) else ""
+
+
 def read_marks(path: Path) -> Marks:
     """A WFDB annotation file. Its time resolution is its own, or that of the header beside it."""
     # wfdb.rdann never returns from a file that opens with a `## ` comment, so use its decoder only.
@@ -189,11 +202,5 @@ def import_wfdb() -> Any:
 
 @contextmanager
 def _wfdb_faults(path: Path) -> Iterator[None]:
-    """wfdb meets a damaged file with errors of every type, and some quote the header."""
-    try:
-        with np.errstate(over="raise", divide="raise"):
-            yield
-    except (InputError, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        raise InputError(f"{path}: a damaged or unsupported WFDB file") from error
+    with library_faults(path, "WFDB"), np.errstate(over="raise", divide="raise"):
+        yield

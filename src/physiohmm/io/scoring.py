@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -68,7 +69,9 @@ def stage_stretches(
         places = (onsets - onsets[meant >= 0][0]) / epoch
         marks = (meant >= 0) | ((meant == UNSCORED) & (np.abs(places - places.round()) < 0.01))
         marks &= ~timed
-        durations[marks] = _implied_durations(onsets[marks], meant[marks], epoch)
+        marked = [labels[i] for i in np.flatnonzero(marks)]
+        ends = onsets[[label.casefold() == "end" for label in labels]]
+        durations[marks] = _implied_durations(onsets[marks], marked, ends, epoch)
     kept = (meant != _NO_STAGE) & (durations > 0)
     stretches = Stretches(onsets[kept], (onsets + durations)[kept], meant[kept])
     _check_agreement(stretches, stages)
@@ -92,18 +95,23 @@ def _meanings(labels: list[str], stages: StageSet, codes: Mapping[int, str] | No
     return np.array([_NO_STAGE if known[x] is None else known[x] for x in labels], dtype=int)
 
 
-def _implied_durations(onsets: Floats, meant: Integers, epoch: float) -> Floats:
-    """For stages marked once an epoch. Marks that lie further apart may mean two things."""
+def _implied_durations(onsets: Floats, labels: list[str], ends: Floats, epoch: float) -> Floats:
+    """For stages marked once an epoch, or only at their changes and closed by a mark in `ends`.
+
+    Without that mark, stages that lie further apart may as well be a partly scored night.
+    """
     times, firsts = np.unique(onsets, return_index=True)
+    repeats = any(labels[i] == labels[j] for i, j in pairwise(firsts))
+    if not repeats and len(ends) == 1 and ends[0] > times[-1]:
+        return np.diff(times, append=ends)[np.searchsorted(times, onsets)]
     gaps = np.diff(times)
     step = float(np.median(gaps)) if len(gaps) else epoch
     regular = step < epoch + _SLACK or abs(step - _USUAL_EPOCH) < _SLACK
     holes = gaps > 1.5 * step
-    repeats = (np.diff(meant[firsts]) == 0).any()
     if not regular or (holes.any() and not repeats):
         raise InputError(
             "its stages have no durations and are not marked once an epoch, so each may last one "
-            "epoch or until the next; add a `duration`"
+            "epoch or until the next; add a `duration`, or mark only the changes and then `end`"
         )
     durations = np.append(np.where(holes, step, gaps), step)
     return np.asarray(durations[np.searchsorted(times, onsets)])

@@ -111,8 +111,13 @@ def column_name(text: str) -> str:
 
 
 def read_lines(path: Path) -> list[str]:
-    if file_format(path) != "text":
-        raise InputError(f"{path}: not a text file")
+    kind = file_format(path)
+    if kind == "xlsx":
+        from physiohmm.io.workbooks import workbook_lines  # Slow to import.
+
+        return workbook_lines(path)
+    if kind != "text":
+        raise InputError(f"{path}: not a text file or workbook")
     return re.findall(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", read_text(path))
 
 

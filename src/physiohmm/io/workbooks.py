@@ -1,0 +1,88 @@
+"""An Excel workbook as the lines of a text table, so that one set of rules reads both."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import compress, zip_longest
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from physiohmm.errors import InputError
+from physiohmm.io.files import library_faults, read_bytes
+from physiohmm.io.limits import MAX_FILE_BYTES, MAX_WORKBOOK_CELLS, check_count
+
+_MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(?!\2")\d+)"')
+
+
+def workbook_lines(path: Path) -> list[str]:
+    """A line of tab-separated cells for each row of the one visible sheet that is not empty."""
+    content = read_bytes(path)
+    with library_faults(path, "xlsx"), warnings.catch_warnings(action="ignore"):
+        _check_archive(path, content)
+        sheets = [rows for rows in _sheets(path, content) if any(map(any, rows))]
+    if len(sheets) != 1:
+        raise InputError(f"{path}: {len(sheets)} sheets hold cells; keep one, and hide any other")
+    [rows] = sheets
+    check_count(path, len(rows) * max(map(len, rows)), MAX_WORKBOOK_CELLS, "cells")
+    used = [any(column) for column in zip_longest(*rows)]
+    return [_line(list(compress(row + [""] * len(used), used))) for row in rows]
+
+
+def _check_archive(path: Path, content: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        check_count(path, size, MAX_FILE_BYTES, "unpacked bytes")
+        for name in archive.namelist():
+            # All but the first would be read as blank: a second night would lose its subject.
+            if "worksheets/" in name and (merged := _MERGED_ROWS.search(archive.read(name))):
+                raise InputError(
+                    f"{path}: the cells {merged[1].decode()} are merged; give each row its own"
+                )
+
+
+def _sheets(path: Path, content: bytes) -> Iterator[list[list[str]]]:
+    def load(*, data_only: bool) -> Any:
+        return closing(openpyxl.load_workbook(io.BytesIO(content), True, data_only=data_only))
+
+    with load(data_only=True) as values, load(data_only=False) as formulas:
+        for shown, typed in zip(values.worksheets, formulas.worksheets, strict=True):
+            if shown.sheet_state == "visible":
+                yield list(_rows(path, shown, typed))
+
+
+def _rows(path: Path, shown: Any, typed: Any) -> Iterator[list[str]]:
+    shown.reset_dimensions()  # Some writers state them wrongly, which would cut the table.
+    typed.reset_dimensions()
+    cells = 0
+    for row, typed_row in zip(shown.rows, typed.rows, strict=True):
+        cells += len(row) or 1
+        check_count(path, cells, MAX_WORKBOOK_CELLS, "cells")
+        for cell, formula in zip(row, typed_row, strict=True):
+            if formula.data_type == "f" and cell.data_type == "n" and cell.value is None:
+                raise InputError(
+                    f"{path}: the formula in {formula.coordinate} has no stored result; "
+                    "open the workbook and save it"
+                )
+        yield [_text(cell) for cell in row]
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if type(value) is int and re.fullmatch("0+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # Shown as 001.
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else str(value)
+
+
+def _line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, delimiter="\t").writerow(cells)
+    return line.getvalue()
