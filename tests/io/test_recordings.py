@@ -161,10 +161,10 @@ def test_damaged_wfdb(record, fault, cause):
 
 def test_a_derivation_is_not_the_channel_with_a_hyphen(edf):
     path = edf([signal("C4"), signal("M1", WAVE / 4000, unit="mV"), signal("C4-M1", -WAVE)])
-    derived, stored = read_recording(path, eeg=["c4 MINUS M1", "C4-M1"]).eeg
+    derived, stored = read_recording(path, eeg=["c4\xa0MINUS M1", "C4-M1"]).eeg
     np.testing.assert_allclose(derived.samples, 0.75 * WAVE, atol=0.01)
     np.testing.assert_allclose(stored.samples, -WAVE, atol=0.01)
-    assert derived.name == "c4 MINUS M1"
+    assert derived.name == "c4\xa0MINUS M1"
 
 
 @pytest.mark.parametrize(
