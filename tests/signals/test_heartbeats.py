@@ -91,4 +91,4 @@ def test_beats_of_a_real_ecg_match_the_reference(real_data):
 def test_coarse_steps_give_the_same_times_at_any_gain():
     samples = (ecg(500, 0.05) * 20).round()
     found = detect_beats(Channel("II", samples, 500))
-    assert detect_beats(Channel("II", -0.0013 * samples, 500)) == pytest.approx(found, abs=1e-9)
+    assert detect_beats(Channel("II", -0.0013 * samples, 500)) == pytest.approx(found, abs=1e-6)

@@ -8,7 +8,9 @@ BY_MODULE = {
     "tasks.beats.textbook": "BeatBank",
     "tasks.segments.features": "Framing Trace",
     "tasks.segments.model": "SegmentBank SegmentData",
+    "tasks.waves.excerpts": "Excerpt",
     "tasks.waves.features": "Leads",
     "tasks.waves.generative": "WaveCycle WaveSequences",
+    "tasks.waves.hybrid": "WaveExcerpts WaveHybrid",
     "tasks.waves.reference": "WaveMarks",
 }

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from physiohmm.arrays import Floats, Integers
-from physiohmm.errors import InputError
-from physiohmm.signals.epochs import pieces, runs
-from physiohmm.signals.quality import usable_samples
+from physiohmm.arrays import Floats
+from physiohmm.signals.ecg import RATE, standard_ecg
+from physiohmm.signals.epochs import runs
+from physiohmm.signals.qrs import find_complexes
 from physiohmm.signals.recording import Channel
 
 SHORTEST_INTERVAL = 0.3  # seconds
 LONGEST_INTERVAL = 2.0
 GREATEST_JUMP = 0.2  # from the median of the five intervals around
-SHORTEST_STRETCH = 4.0  # seconds; the detector spends two on learning its thresholds
-SLOWEST_RATE = 60.0  # Hz; the detector listens up to 30 Hz
+_BLOCK = 3600 * RATE  # samples
+_MARGIN = 30 * RATE
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,18 @@ def detect_beats(channel: Channel) -> Floats:
     A flat, clipped or missing stretch costs at least `LONGEST_INTERVAL` of signal, so the beats on
     its two sides are never taken for neighbours.
     """
-    from sleepecg import detect_heartbeats  # takes seconds to import
+    return beats_in(standard_ecg(channel))
 
-    if channel.rate <= SLOWEST_RATE:
-        raise InputError(
-            f"ECG channel {channel.name!r} is sampled at {channel.rate:g} Hz. "
-            f"Finding beats needs more than {SLOWEST_RATE:g} Hz."
-        )
-    beats = [np.empty(0)]
-    for start, stop in runs(usable_samples(channel, LONGEST_INTERVAL)):
-        if stop - start >= SHORTEST_STRETCH * channel.rate:
-            ecg = _upright(channel.samples[start:stop].astype(float), channel.rate)
-            beats.append(start + _between_samples(ecg, detect_heartbeats(ecg, channel.rate)))
-    return np.concatenate(beats) / channel.rate
+
+def beats_in(ecg: Floats) -> Floats:
+    """(beats,) times in seconds, in an ECG of standard form."""
+    beats: list[Floats] = [np.empty(0)]
+    for first, last in runs(np.isfinite(ecg)):
+        for start in range(first, last, _BLOCK):
+            left = max(first, start - _MARGIN)
+            found = left + find_complexes(ecg[left : min(last, start + _BLOCK + _MARGIN)])
+            beats.append(found[(found >= start) & (found < start + _BLOCK)])
+    return np.concatenate(beats) / RATE
 
 
 def normal_intervals(beats: Floats) -> Intervals:
@@ -57,20 +56,3 @@ def normal_intervals(beats: Floats) -> Intervals:
         normal = (lengths <= LONGEST_INTERVAL) & (np.abs(lengths / usual - 1) <= GREATEST_JUMP)
         lengths = np.where(normal, lengths, np.nan)
     return Intervals(beats[1:], lengths)
-
-
-def _upright(ecg: Floats, rate: float) -> Floats:
-    """Turn and scale the ECG so that its larger deflection is about +1: the detector seeks tops."""
-    windows = pieces(ecg[None], LONGEST_INTERVAL * rate)[0]
-    baseline = np.median(windows, axis=1)
-    up, down = np.median(windows.max(axis=1) - baseline), np.median(windows.min(axis=1) - baseline)
-    return np.asarray((ecg - np.median(baseline)) / (up if up >= -down else down))
-
-
-def _between_samples(ecg: Floats, peaks: Integers) -> Floats:
-    """Move each mark to the top of a parabola: at 100 Hz, rounding would rival the variability."""
-    before, at, after = (ecg.take(peaks + step, mode="clip") for step in (-1, 0, 1))
-    bend = before - 2 * at + after
-    # Three samples in a line bend by rounding error alone, which would depend on the gain.
-    shift = np.divide(before - after, 2 * bend, out=np.zeros(len(peaks)), where=bend < -1e-6)
-    return np.asarray(peaks + np.clip(shift, -1, 1))

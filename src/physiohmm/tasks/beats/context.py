@@ -17,6 +17,7 @@ def describe(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> 
 def named(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> dict[str, Floats]:
     """Each feature (beats,) under its name."""
     own = _timing(before, after) | _form(shapes, typical)
+    own |= _drift(shapes, own["before/near"])
     return own | _kinship(shapes, own)
 
 
@@ -88,6 +89,26 @@ def _form(shapes: Floats, typical: Floats) -> dict[str, Floats]:
         features |= {name: np.log(values[:-1]), f"{name}/typical": np.log(values[:-1] / values[-1])}
     features["previous QRS likeness"] = _shifted(features["QRS likeness"], 1)
     features["next QRS likeness"] = _shifted(features["QRS likeness"], -1)
+    return features
+
+
+def _drift(shapes: Floats, lateness: Floats) -> dict[str, Floats]:
+    """Against the nearest beats that came on time, since posture changes a patient's shapes."""
+    punctual = np.flatnonzero(lateness >= min(-0.05, float(np.median(lateness))))
+    beats = np.arange(len(shapes))
+    earlier = np.searchsorted(punctual, beats)[:, None] - np.arange(1, 5)
+    later = np.searchsorted(punctual, beats, side="right")[:, None] + np.arange(4)
+    neighbours = punctual.take(np.hstack([earlier, later]), mode="clip")
+    features: dict[str, Floats] = {}
+    for name, part in {"P": P, "QRS": QRS, "T": T}.items():
+        own = _levelled(shapes[:, part], name)
+        usual = np.median(own[neighbours], axis=1)
+        distance = _size(own - usual)
+        features |= {
+            f"{name} drift likeness": (_unit(own) * _unit(usual)).sum(axis=1),
+            f"{name} drift size": np.log(_size(own) / _size(usual)),
+            f"{name} drift oddness": np.log(distance / np.median(distance[neighbours], axis=1)),
+        }
     return features
 
 

@@ -8,7 +8,7 @@ from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.evaluation.matching import within
 from physiohmm.signals.ecg import RATE, standard_ecg, strip_of, unusable_spans
 from physiohmm.signals.epochs import cut
-from physiohmm.signals.heartbeats import detect_beats
+from physiohmm.signals.heartbeats import beats_in
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.beats.context import describe
 from physiohmm.tasks.beats.shapes import LAGS, QRS
@@ -19,13 +19,14 @@ _CENTRING = 20  # samples either side of a mark
 
 @dataclass(frozen=True, eq=False)
 class Beats:
-    """`times` and `missing` are (beats,), and `unusable` (spans, 2) in seconds.
+    """`times`, the `intervals` before them and `missing` are (beats,); `unusable` is (spans, 2).
 
     `shapes` and their `differences` from the typical beat are (beats, samples), and `context` is
     (beats, features). All three are NaN for a missing beat. `strip` is an excerpt to draw.
     """
 
     times: Floats
+    intervals: Floats
     detected: bool
     missing: Booleans
     shapes: Floats
@@ -37,9 +38,8 @@ class Beats:
 
 def measure_beats(recording: Recording) -> Beats:
     """Of the first ECG channel, at the recording's beat times or else at detected ones."""
-    channel = recording.ecg[0]
-    times = detect_beats(channel) if recording.beats is None else recording.beats
-    ecg = standard_ecg(channel)
+    ecg = standard_ecg(recording.ecg[0])
+    times = beats_in(ecg) if recording.beats is None else recording.beats
     unusable = unusable_spans(ecg)
     marks = np.rint(times * RATE).astype(int)
     missing = within(times, unusable) | (marks > len(ecg))
@@ -56,7 +56,7 @@ def measure_beats(recording: Recording) -> Beats:
     for rows in filter(len, blocks):
         own = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
         own -= np.median(own, axis=1, keepdims=True)
-        typical = _typical(own, before[rows])
+        typical = typical_beat(own, before[rows])
         # Turned so that the typical QRS points up, whichever way the lead was wired.
         height = np.ptp(typical[QRS]) or 1.0
         scale = height if typical[QRS].max() >= -typical[QRS].min() else -height
@@ -70,9 +70,8 @@ def measure_beats(recording: Recording) -> Beats:
     # An unusual beat makes a telling strip, but the most unusual one is often noise.
     around = times[np.argsort(oddest)[int(0.99 * len(times))]] if len(times) else 0.0
     detected = recording.beats is None
-    return Beats(
-        times, detected, missing, shapes, differences, context, unusable, strip_of(ecg, around)
-    )
+    strip = strip_of(ecg, around)
+    return Beats(times, before, detected, missing, shapes, differences, context, unusable, strip)
 
 
 def _centred(ecg: Floats, marks: Integers) -> Integers:
@@ -84,7 +83,7 @@ def _centred(ecg: Floats, marks: Integers) -> Integers:
     return marks
 
 
-def _typical(shapes: Floats, before: Floats) -> Floats:
+def typical_beat(shapes: Floats, before: Floats) -> Floats:
     """(samples,) the median of the beats that came no earlier than most, as ectopic ones do."""
     known = before[np.isfinite(before)]
     unhurried = before >= np.median(known) if len(known) else np.ones(len(shapes), bool)

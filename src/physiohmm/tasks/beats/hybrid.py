@@ -13,14 +13,22 @@ from physiohmm.models.designs import Hybrid, Mixture
 from physiohmm.models.trees import Trees, fit_trees
 from physiohmm.tasks.base import Example, Prediction, Trainer
 from physiohmm.tasks.beats.classes import LABELS
-from physiohmm.tasks.beats.features import Beats
+from physiohmm.tasks.beats.context import describe
+from physiohmm.tasks.beats.features import Beats, typical_beat
 from physiohmm.tasks.beats.shapes import steps
 from physiohmm.tasks.beats.textbook import BankTrainer, prediction_of, training_labels
+from physiohmm.tasks.beats.variants import variant
 
 _BANK = Mixture(states=8, components=2, restarts=2, max_iterations=10)
 _ROUNDS = 150
 _MOST_ALIKE = 600  # beats of one class from one recording
+_BALANCE = 0.75  # a recording's beats of one class weigh their count to this power
+_VARIANTS = 16  # of each recording
+_MOST_VARIANTS = 1000
+_VARIANT_WEIGHT = 0.4
+_PRIOR_ODDS = np.array([1, 0.3, 0.3, 1, 1])  # The weights and variants overstate S and V.
 _CHAIN_WEIGHT = 0.3
+_V = LABELS.index("V")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +51,10 @@ class BeatHybrid:
         if not len(present):
             labels = alone.argmax(axis=1)
             return prediction_of(features, labels, alone, no_chain=labels)
-        values = _inputs(self.bank, features, present)
-        alone[present] = np.mean([trees(values) for trees in self.members], axis=0)
+        views = features.shapes, features.differences, features.context
+        values = _inputs(self.bank, *views)[present]
+        odds = np.mean([trees(values) for trees in self.members], axis=0) * _PRIOR_ODDS
+        alone[present] = odds / odds.sum(axis=1, keepdims=True)
         chain, scores = chained(self.affinity, alone)
         (probabilities,) = chain.posteriors([scores])
         labels = chain.viterbi([scores])[0] if decoder == "viterbi" else probabilities.argmax(1)
@@ -83,16 +93,24 @@ class HybridTrainer(Trainer[Beats]):
         shapes = _ShapeTrainer(_BANK)
         data = shapes.prepare(examples, rng)
         bank = banks.assemble_bank(data, [shapes.train(data, examples, 0, rng)])
-        values, labels, weights = [], [], []
-        for example in examples:
-            own = training_labels(example)
-            for label in np.unique(own[own >= 0]):
-                alike = np.flatnonzero(own == label)
-                rows = rng.permutation(alike)[:_MOST_ALIKE]
-                values.append(_inputs(bank, example.features, rows))
-                labels.append(own[rows])
-                weights.append(np.full(len(rows), len(alike) / len(rows)))
-        return BeatRows(bank, np.vstack(values), np.concatenate(labels), np.concatenate(weights))
+        recorded = [(example.features, training_labels(example)) for example in examples]
+        donors = [beats.shapes[own == _V] for beats, own in recorded if (own == _V).sum() >= 10]
+        parts = [
+            _rows(bank, beats.shapes, beats.differences, beats.context, own, _MOST_ALIKE, 1, rng)
+            for beats, own in recorded
+            if (own >= 0).any()
+        ]
+        for beats, own in (recorded * _VARIANTS)[:_MOST_VARIANTS]:
+            if run := variant(beats, own, donors, rng):
+                typical = typical_beat(run.shapes, run.intervals)
+                after = np.append(run.intervals[1:], np.nan)
+                context = describe(run.shapes, typical, run.intervals, after)
+                views = run.shapes, run.shapes - typical, context
+                parts.append(
+                    _rows(bank, *views, run.labels, _MOST_ALIKE // 10, _VARIANT_WEIGHT, rng)
+                )
+        values, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+        return BeatRows(bank, values, labels, weights / weights.mean())
 
     def train(
         self,
@@ -119,8 +137,26 @@ def affinity_of(labels: Sequence[Integers]) -> Floats:
     return np.asarray(chain.transitions / chain.stationary())
 
 
-def _inputs(bank: banks.ClassBank, beats: Beats, rows: Integers) -> Floats:
-    scores = bank.log_likelihoods(steps(beats.shapes[rows], beats.differences[rows]))
+def _rows(
+    bank: banks.ClassBank,
+    shapes: Floats,
+    differences: Floats,
+    context: Floats,
+    labels: Integers,
+    most: int,
+    weight: float,
+    rng: np.random.Generator,
+) -> tuple[Floats, Integers, Floats]:
+    """Inputs, labels and weights of at most `most` beats of each class of one recording."""
+    alike = [np.flatnonzero(labels == label) for label in range(len(LABELS))]
+    rows = np.concatenate([rng.permutation(own)[:most] for own in alike])
+    counts = np.array([len(own) for own in alike])[labels[rows]]
+    weights = weight * counts**_BALANCE / np.minimum(counts, most)
+    return _inputs(bank, shapes[rows], differences[rows], context[rows]), labels[rows], weights
+
+
+def _inputs(bank: banks.ClassBank, shapes: Floats, differences: Floats, context: Floats) -> Floats:
+    scores = bank.log_likelihoods(steps(shapes, differences))
     margins = scores - scores.max(axis=1, keepdims=True)
     margins[np.isinf(margins)] = np.nan
-    return np.column_stack([beats.context[rows], margins]).astype(np.float32)
+    return np.column_stack([context, margins]).astype(np.float32)

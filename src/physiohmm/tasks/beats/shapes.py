@@ -14,7 +14,7 @@ def _between(start: float, end: float) -> slice:
 
 P = _between(-0.26, -0.06)
 QRS = _between(-0.08, 0.09)
-T = _between(0.1, 0.4)
+T = _between(0.08, 0.3)  # In a fast rhythm the next beat comes soon after.
 
 
 def steps(*waveforms: Floats) -> Floats:

@@ -6,12 +6,15 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.signals.ecg import RATE, standard_ecg
-from physiohmm.signals.heartbeats import detect_beats
+from physiohmm.signals.heartbeats import beats_in
+from physiohmm.signals.qrs import find_complexes
 from physiohmm.signals.recording import Recording
 
 STRIDE = 2  # samples in a step
 STEP_RATE = RATE / STRIDE
-REACH = 2 * RATE  # samples either side on which a step's features depend
+REACH = 6 * RATE  # samples either side on which a step's features depend
+_NEIGHBOURS = 9  # beats
+_LEAD = 60  # steps before a QRS complex
 _SCALES = (1, 2, 4, 8, 16)  # samples
 # Steps away from the one described: close together nearby, and sparse at the range of a beat.
 _FINE = np.array([-6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6])
@@ -32,8 +35,8 @@ class Leads:
 
 
 def measure_leads(recording: Recording) -> Leads:
-    signals = tuple(standard_ecg(channel).astype(np.float16) for channel in recording.ecg)
-    return Leads(signals, detect_beats(recording.ecg[0]))
+    signals = tuple(standard_ecg(channel) for channel in recording.ecg)
+    return Leads(signals, beats_in(signals[0]))
 
 
 def derivatives(ecg: Floats) -> Floats:
@@ -57,7 +60,38 @@ def surroundings(ecg: Floats) -> Floats:
     ]
     steps = np.arange(len(fine))[:, None]
     around = [values.take(steps + lags, mode="clip") for values, lags in views]
-    return np.hstack([derivatives(ecg), *around])
+    return np.hstack([derivatives(ecg), *around, _other_beats(ecg)])
+
+
+def _other_beats(ecg: Floats) -> Floats:
+    """(steps, 8) what the neighbouring beats show as long before their own QRS complex.
+
+    A P wave recurs there, however small it is. Noise and the waves of fibrillation do not.
+    """
+    from scipy.ndimage import gaussian_filter1d
+
+    slopes = np.column_stack(
+        [_derivative(ecg, 3, 1), _derivative(ecg, 6, 1), _derivative(ecg, 6, 2)]
+    )
+    beats = np.rint(find_complexes(ecg) / STRIDE).astype(int)
+    if len(beats) < 3:
+        return np.zeros((len(slopes), 8), np.float32)
+    steps = np.arange(len(slopes))
+    coming = np.minimum(np.searchsorted(beats, steps), len(beats) - 1)
+    count = min(_NEIGHBOURS, len(beats))
+    first = np.clip(np.arange(len(beats)) - count // 2, 0, len(beats) - count)
+    groups = beats[first[:, None] + np.arange(count)]
+    lead = np.clip(beats[coming] - steps, 0, _LEAD - 1)
+    before = np.sort(slopes.take(groups[..., None] - np.arange(_LEAD), axis=0, mode="clip"), axis=1)
+    usual = before[:, count // 2][coming, lead]
+    spread = (before[:, 3 * count // 4] - before[:, count // 4])[coming, lead, :2]
+    intervals = np.diff(groups)
+    unrest = np.median(np.abs(np.diff(np.log(intervals + 1))), axis=1)
+    previous = beats[coming] - beats[np.maximum(coming, 1) - 1]
+    earliness = np.clip(previous / np.median(intervals, axis=1)[coming], 0.4, 1.6)
+    columns = [_compressed(usual), _compressed(gaussian_filter1d(spread, 3, axis=0))]
+    timing = [np.log(unrest + 0.02)[coming], earliness, lead]
+    return np.column_stack([*columns, *timing]).astype(np.float32)
 
 
 def _derivative(ecg: Floats, scale: int, order: int) -> Floats:

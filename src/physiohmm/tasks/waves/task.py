@@ -7,21 +7,22 @@ import numpy as np
 
 from physiohmm.arrays import Integers
 from physiohmm.errors import InputError
-from physiohmm.models.designs import Generative, Mixture, Trained
+from physiohmm.models.designs import Generative, Hybrid, Trained
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.base import Outcome, Task, Trainer
 from physiohmm.tasks.unusable import unusable_table
 from physiohmm.tasks.waves.cycle import LABELS
 from physiohmm.tasks.waves.features import Leads, measure_leads
 from physiohmm.tasks.waves.generative import CycleTrainer
+from physiohmm.tasks.waves.hybrid import HybridTrainer
 from physiohmm.tasks.waves.intervals import interval_tables
 from physiohmm.tasks.waves.scoring import reference_labels, wave_metrics
 
 
 class WavesTask(Task[Leads]):
     labels = LABELS
-    recommended: Trained = Mixture()
-    kinds = frozenset({"discrete", "mixture", "autoregressive", "mealy", "duration"})
+    recommended: Trained = Hybrid()
+    kinds = frozenset({"discrete", "mixture", "autoregressive", "mealy", "duration", "hybrid"})
     unused = frozenset({"amplitude", "context", "supervised", "selection", "topology"})
 
     def measure(self, recording: Recording) -> Leads:
@@ -30,6 +31,8 @@ class WavesTask(Task[Leads]):
         return measure_leads(recording)
 
     def trainer(self, design: Trained) -> Trainer[Leads]:
+        if isinstance(design, Hybrid):
+            return HybridTrainer(design)
         assert isinstance(design, Generative)
         return CycleTrainer(design)
 
