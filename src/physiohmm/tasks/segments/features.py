@@ -12,6 +12,9 @@ from physiohmm.signals.recording import Channel, Recording
 from physiohmm.signals.resampling import resampled
 
 FASTEST_RATE = 100.0  # Hz
+# An autoregression weighs all frequencies alike, and the upper ones of an EEG tell mostly of the
+# amplifier and the muscles.
+_RAW_EEG_RATE = 32.0  # Hz
 _FAST_CHANNEL = 50.0  # Hz; a slower one, such as oxygen saturation, may rightly rest at one value
 _PASSBAND = 0.45  # of the rate
 _MOST_BANDS = 8
@@ -20,9 +23,13 @@ _FRAMES_AT_ONCE = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A `channel` with NaN where it is unusable, and `stretches` (stretches, 2) if given."""
+    """A `channel` with NaN where it is unusable, and `stretches` (stretches, 2) if given.
+
+    `raw_rate` is the rate at which an autoregression should see it.
+    """
 
     channel: Channel
+    raw_rate: float
     stretches: Floats | None
 
 
@@ -36,7 +43,9 @@ def measure_trace(recording: Recording) -> Trace:
     rate = min(channel.rate, FASTEST_RATE)
     # Always filtered, so that the top of the band does not give the recording's own rate away.
     samples = resampled(channel, usable, rate, _PASSBAND * rate)
-    return Trace(Channel(channel.name, samples, rate, channel.calibrated), recording.stretches)
+    raw_rate = min(rate, _RAW_EEG_RATE) if recording.eeg or recording.eog else rate
+    kept = Channel(channel.name, samples, rate, channel.calibrated)
+    return Trace(kept, raw_rate, recording.stretches)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from physiohmm.signals.marks import Marks
 from physiohmm.tasks.base import Example, Prediction, Trainer
 from physiohmm.tasks.segments.features import Framing, Trace
 
-DEFAULTS = {"states": 3, "codewords": 64, "components": 2, "order": 8, "longest": 20}
+DEFAULTS = {"states": 3, "codewords": 64, "components": 2, "order": 6, "longest": 20}
 _STEPS_PER_CLASS = 60_000
 _PIECE = 500  # steps
 _FRAMES_PER_STRETCH = 8
@@ -95,12 +95,8 @@ class SegmentTrainer(Trainer[Trace]):
         durations = [d for _, marks in marked for d in marks.durations[marks.labels >= 0]]
         if not durations:
             raise InputError("the training recordings have no labelled stretch")
-        rate = min(channel.rate for channel, _ in marked)
-        size = 2 * int(
-            np.clip(np.median(durations) * rate / _FRAMES_PER_STRETCH, *_FRAME_SIZES) / 2
-        )
-        raw = isinstance(self.design, Autoregression)
-        framing = Framing(rate, 1 if raw else size, self.design.amplitude == "absolute")
+        usual = float(np.median(durations))
+        framing = self._framing([own.features for own in examples], usual)
 
         chosen: dict[int, list[tuple[float, Floats]]] = {}
         for channel, marks in marked:
@@ -114,7 +110,15 @@ class SegmentTrainer(Trainer[Trace]):
         sequences = [piece for own in chosen.values() for _, piece in own]
         classes = np.repeat(list(chosen), [len(own) for own in chosen.values()])
         data = banks.prepare_bank(self.design, sequences, classes, self.labels, rng)
-        return SegmentData(framing, data, float(np.median(durations) * framing.step_rate))
+        return SegmentData(framing, data, usual * framing.step_rate)
+
+    def _framing(self, traces: Sequence[Trace], usual_seconds: float) -> Framing:
+        absolute = self.design.amplitude == "absolute"
+        if isinstance(self.design, Autoregression):
+            return Framing(min(own.raw_rate for own in traces), 1, absolute)
+        rate = min(own.channel.rate for own in traces)
+        size = np.clip(usual_seconds * rate / _FRAMES_PER_STRETCH, *_FRAME_SIZES)
+        return Framing(rate, 2 * int(size / 2), absolute)
 
     def _pieces(self, values: Floats) -> list[Floats]:
         """A model that may start and end anywhere learns from short pieces of many stretches."""
