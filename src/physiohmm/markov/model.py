@@ -147,10 +147,14 @@ class HiddenModel(ABC):
         path = chain.sample(length, generator)
         return self.emissions.sample(emitters[path], generator), path % self.n_states
 
-    def in_stable_order(self, groups: Integers | None = None) -> Self:
-        """The same model with its states sorted by `groups` (states,), then by what they emit."""
+    def stable_order(self, groups: Integers | None = None) -> Integers:
+        """The states sorted by `groups` (states,), then by what they emit."""
         keys = self.emissions.sort_keys().reshape(-1, self.n_states).mean(axis=0)
-        return self.reordered(np.lexsort([keys] if groups is None else [keys, groups]))
+        return np.asarray(np.lexsort([keys] if groups is None else [keys, groups]))
+
+    def in_stable_order(self) -> Self:
+        """The same model with its states numbered alike, whichever start it came from."""
+        return self.reordered(self.stable_order())
 
     def reordered(self, order: Integers) -> Self:
         """The same model with state `order[i]` renamed to i."""

@@ -58,8 +58,8 @@ class Trained(Design):
 
     amplitude: Literal["relative", "absolute"] = "relative"
     """Sleep: `absolute` also uses amplitudes in microvolts, and needs calibrated channels."""
-    context: bool = True
-    """Sleep: also show the model each epoch's features averaged over its neighbours."""
+    context: bool | None = None
+    """Sleep: show the model each epoch's neighbours too. By default only `hybrid` does."""
 
 
 class Generative(Trained):
@@ -170,7 +170,7 @@ class Hybrid(Trained):
     """The most probable path, or each step's most probable label."""
     members: Annotated[int, _count(32, 2)] = 4
     """Networks to average. Each leaves out some subjects, on which the chain is fitted."""
-    hidden: Annotated[int, _count(2048)] = 192
+    hidden: Annotated[int, _count(2048)] = 128
     """Units in a network's first hidden layer."""
     passes: Annotated[int, _count(1000)] | None = None
     """Passes over the training data."""

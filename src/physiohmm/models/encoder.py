@@ -29,13 +29,14 @@ def fit_encoder(
     labels: Integers,
     rng: np.random.Generator,
     shrinkage: float = 0.01,
+    weights: Floats | None = None,
 ) -> Encoder:
     """Fit to training rows `values` (n, features) and their `labels` (n,), -1 for none."""
     if np.isnan(values).all():
         raise InputError("the training recordings hold no usable signal")
     projection = None
     if design.projection:
-        projection = fit_discriminants(values, labels, shrinkage)
+        projection = fit_discriminants(values, labels, shrinkage, weights)
     elif design.scaling:
         projection = fit_scaling(values)
     if not isinstance(design, Quantized):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from physiohmm import markov
-from physiohmm.arrays import Array, Integers
+from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.markov import HMM, Emissions, HiddenModel, Run, starts, topology
 from physiohmm.markov.topology import Topology
@@ -16,6 +16,7 @@ from physiohmm.quantization.codebook import fit_kmeans
 
 _PSEUDO_COUNT = 0.1
 _SYMBOL_PRIOR = 0.5
+_SPILL = 4.0  # per codeword
 _ARC_SHRINKAGE = 10.0  # per codeword
 
 
@@ -24,7 +25,8 @@ class Problem:
     """What to train: a `topology`, on encoded `sequences` of `n_symbols` codewords or of vectors.
 
     With `labels`, one array (time,) per sequence, the states are shared out equally and in order
-    among `n_labels`, and a labelled step keeps to its label's states.
+    among `n_labels`, and a labelled step keeps to its label's states. `likeness`
+    (codewords, codewords) lets a label's counts spill over to neighbouring codewords.
     """
 
     sequences: Sequence[Array]
@@ -32,6 +34,7 @@ class Problem:
     n_symbols: int = 0
     labels: Sequence[Integers] | None = None
     n_labels: int = 1
+    likeness: Floats | None = None
 
     @property
     def states_per_label(self) -> int:
@@ -152,12 +155,24 @@ def _discrete_start(
         paths = [_runs(len(own), shape.n_states, rng) for own in problem.sequences]
     counted = starts.categorical_from_paths(problem.sequences, paths, shape.n_states, n_symbols)
     table = counted.table * rng.gamma(4.0, size=counted.table.shape)
-    emissions = markov.Categorical(table / table.sum(axis=1, keepdims=True), _SYMBOL_PRIOR)
+    emissions = markov.Categorical(table / table.sum(axis=1, keepdims=True), _symbol_prior(problem))
     model = starts.hmm_from_paths(paths, shape, emissions, _PSEUDO_COUNT)
     if not warm:
         return model
     limits = design.max_iterations, design.tolerance
     return markov.baum_welch([model], problem.sequences, *limits, allowed=problem.allowed)[0].model
+
+
+def _symbol_prior(problem: Problem) -> Floats | float:
+    if problem.labels is None or problem.likeness is None:
+        return _SYMBOL_PRIOR
+    symbols, labels = np.concatenate(problem.sequences), np.concatenate(problem.labels)
+    known = (symbols >= 0) & (labels >= 0)
+    counts = np.zeros((problem.n_labels, problem.n_symbols))
+    np.add.at(counts, (labels[known], symbols[known]), 1)
+    blurred = counts @ (problem.likeness / problem.likeness.sum(axis=1, keepdims=True)) + 0.05
+    prior = _SPILL * problem.n_symbols * blurred / blurred.sum(axis=1, keepdims=True)
+    return np.asarray(prior[problem.state_labels])
 
 
 def _first_paths(how: str | None, problem: Problem, rng: np.random.Generator) -> list[Integers]:

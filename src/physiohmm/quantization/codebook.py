@@ -8,6 +8,7 @@ from physiohmm.arrays import Floats, Integers
 
 _ROWS_AT_ONCE = 4096
 _ROWS_PER_CODEWORD = 150
+_BLUR = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,12 @@ class Codebook:
             codes[rows] = self.distances(values[rows]).argmin(axis=1)
         codes[np.isnan(values).any(axis=1)] = -1
         return codes
+
+    def likeness(self) -> Floats:
+        """(codewords, codewords), from 1 for a codeword itself down to 0 for those far from it."""
+        distances = self.distances(self.vectors)
+        step = np.median(np.sort(distances, axis=1)[:, :2].max(axis=1))
+        return np.asarray(np.exp(-distances / max(_BLUR * step, 1e-300)))
 
     def distances(self, values: Floats) -> Floats:
         """(n, codewords) squared distances."""

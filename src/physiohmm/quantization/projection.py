@@ -41,22 +41,29 @@ def fit_scaling(values: Floats) -> Projection:
     return Projection(centre, spread)  # An infinite spread silences a column that never varied.
 
 
-def fit_discriminants(values: Floats, labels: Integers, shrinkage: float) -> Projection:
+def fit_discriminants(
+    values: Floats, labels: Integers, shrinkage: float, weights: Floats | None = None
+) -> Projection:
     """Scaling, then the axes that best separate `labels` (n,), of which -1 is none.
 
-    `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere.
+    `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere. `weights` (n,)
+    say how much each row counts.
     """
     from scipy.linalg import eigh
 
     scaling = fit_scaling(values)
     known = (labels >= 0) & ~np.isnan(values).all(axis=1)
     standard = scaling(values[known])
-    present, members, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
+    present = np.unique(labels[known])
     if len(present) < 2:
         return scaling
-    means = np.array([standard[members == label].mean(axis=0) for label in range(len(present))])
-    standard -= means[members]
-    within = standard.T @ standard / len(standard)
+    weights = np.ones(len(standard)) if weights is None else weights[known]
+    members = labels[known, None] == present
+    counts = weights @ members
+    means = (members.T * weights) @ standard / counts[:, None]
+    standard -= means[members.argmax(axis=1)]
+    standard *= np.sqrt(weights / weights.sum())[:, None]
+    within = standard.T @ standard
     sphere = np.eye(len(within)) * max(np.trace(within) / len(within), 1e-6)
     shares = counts / counts.sum()
     offsets = means - shares @ means

@@ -18,3 +18,8 @@ class Marks:
     labels: Integers
     names: tuple[str, ...]
     notes: tuple[str, ...] = ()
+
+    def cut(self, kept: slice) -> "Marks":
+        return Marks(
+            self.onsets[kept], self.durations[kept], self.labels[kept], self.names, self.notes
+        )

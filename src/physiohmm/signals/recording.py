@@ -1,5 +1,6 @@
 """A recording in memory, whatever file it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from physiohmm.arrays import Floats
@@ -28,9 +29,9 @@ class Recording:
     """
 
     duration: float
-    eeg: tuple[Channel, ...] = ()
-    eog: tuple[Channel, ...] = ()
-    emg: tuple[Channel, ...] = ()
-    ecg: tuple[Channel, ...] = ()
+    eeg: Sequence[Channel] = ()
+    eog: Sequence[Channel] = ()
+    emg: Sequence[Channel] = ()
+    ecg: Sequence[Channel] = ()
     beats: Floats | None = None
     stretches: Floats | None = None

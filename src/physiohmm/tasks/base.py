@@ -44,12 +44,27 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A prediction beside its reference."""
+    """A prediction beside its reference. `lights` are off and on, in seconds, where given."""
 
     recording: str
     subject: str
     prediction: Prediction
     reference: Marks | None
+    lights: tuple[float | None, float | None] = (None, None)
+
+    def table(self, references: Integers) -> dict[str, Array]:
+        """The columns of the table of predictions, given each mark's reference label or -1."""
+        prediction, marks = self.prediction, self.prediction.marks
+        names = np.array([*marks.names, None], dtype=object)
+        chances = zip(marks.names, prediction.probabilities.round(8).T, strict=True)
+        return {
+            "onset": marks.onsets,
+            "duration": marks.durations,
+            "label": names[marks.labels],
+            "reference": names[references],
+            **{f"p_{name}": column for name, column in chances},
+            **prediction.columns,
+        }
 
 
 class Predictor(Protocol[FeaturesIn]):
@@ -89,11 +104,21 @@ class Trainer(ABC, Generic[Features]):
     ) -> Predictor[Features]:
         """Pick among the parts, or combine them."""
 
+    def fit_score(
+        self, predictor: Any, examples: Sequence[Example[Features]], criterion: str
+    ) -> float:
+        """The likelihood, or minus the AIC or BIC, for tasks that use the setting `selection`."""
+        raise NotImplementedError
+
 
 class Task(ABC, Generic[Features]):
     """A task's features, labels, trainers and scores."""
 
     labels: tuple[str, ...]
+    recommended: Trained
+    kinds: frozenset[str]
+    unused: frozenset[str]
+    """The settings of a design that mean nothing here."""
 
     @abstractmethod
     def measure(self, recording: Recording) -> Features:

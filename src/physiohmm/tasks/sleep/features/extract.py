@@ -1,5 +1,7 @@
 """All the features of a recording."""
 
+from itertools import chain
+
 from physiohmm.errors import InputError
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.heartbeats import detect_beats
@@ -36,5 +38,5 @@ def extract_features(recording: Recording, epoch: float) -> FeatureTable:
         sources["heart"] = heart_columns(detect_beats(recording.ecg[0]), onsets, epoch)
     if not sources:
         raise InputError("Sleep features need an EEG, EOG, EMG or ECG channel, or beat times.")
-    channels = (*recording.eeg, *recording.eog, *recording.emg)
+    channels = chain(recording.eeg, recording.eog, recording.emg)
     return feature_table(onsets, sources, tuple(c.name for c in channels if not c.calibrated))

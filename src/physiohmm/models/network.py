@@ -1,0 +1,217 @@
+"""A small convolutional network over time, in NumPy.
+
+Each step is embedded on its own, and residual convolutions with growing gaps then look further and
+further around it. One output scores the step's label, another its label given the previous one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+
+GAPS = (1, 2, 4, 8, 16)
+_CROP = 96
+_CROPS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    hidden: int
+    updates: int
+    gaps: tuple[int, ...] = GAPS
+    rate: float = 3e-3
+    decay: float = 0.1
+    dropout: float = 0.2
+    drift: float = 0.5
+    noise: float = 0.1
+    channels: int = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`layers` holds each layer's weights (inputs + 1, outputs), whose last row is the bias."""
+
+    layers: list[Floats]
+    gaps: tuple[int, ...]
+    n_labels: int
+
+    def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
+        """For standardised (time, features): log P(label) (time, labels), and
+        log P(label | previous label) (time, previous, labels).
+        """
+        # Mirrored ends hide how far a step is from either end, which can give its label away.
+        reach = sum(self.gaps)
+        padded = np.pad(np.nan_to_num(inputs), ((reach, reach), (0, 0)), mode="symmetric")
+        outputs = self.run(padded.astype(np.float32)[None])[0][0, reach : reach + len(inputs)]
+        scores = outputs.astype(float).reshape(len(inputs), 1 + self.n_labels, self.n_labels)
+        return log_softmax(scores[:, 0]), log_softmax(scores[:, 1:] + scores[:, :1])
+
+    def run(
+        self, inputs: Floats, masks: Iterator[Floats] | None = None
+    ) -> tuple[Floats, list[tuple[Floats, Floats]]]:
+        """Outputs (crops, time, outputs), and each layer's input and the slope of its output."""
+        trace = []
+
+        def layer(number: int, seen: Floats, *, rectified: bool) -> Floats:
+            weights = self.layers[number]
+            outputs = (seen.reshape(-1, seen.shape[2]) @ weights[:-1]).reshape(*seen.shape[:2], -1)
+            outputs += weights[-1]
+            slopes = np.ones(1, np.float32)
+            if rectified:
+                slopes = (outputs > 0) * (slopes if masks is None else next(masks))
+                outputs *= slopes
+            trace.append((seen, slopes))
+            return np.asarray(outputs)
+
+        state = layer(1, layer(0, inputs, rectified=True), rectified=False)
+        for number, gap in enumerate(self.gaps, 2):
+            state = state + layer(number, _with_neighbours(state, gap), rectified=True)
+        return layer(-1, layer(-2, state, rectified=True), rectified=False), trace
+
+    def gradients(self, trace: list[tuple[Floats, Floats]], errors: Floats) -> list[Floats]:
+        """Each layer's gradient, given that of the outputs."""
+        gradients = list(self.layers)
+
+        def back(number: int, errors: Floats) -> Floats:
+            seen, slopes = trace[number]
+            flat = (errors * slopes).reshape(-1, errors.shape[2])
+            gradients[number] = np.vstack([seen.reshape(len(flat), -1).T @ flat, flat.sum(axis=0)])
+            if number == 0:
+                return flat
+            return np.asarray((flat @ self.layers[number][:-1].T).reshape(seen.shape))
+
+        errors = back(-2, back(-1, errors))
+        for number, gap in reversed(list(enumerate(self.gaps, 2))):
+            own, earlier, later = np.split(back(number, errors), 3, axis=2)
+            errors = errors + own
+            errors[:, :-gap] += earlier[:, gap:]
+            errors[:, gap:] += later[:, :-gap]
+        back(0, back(1, errors))
+        return gradients
+
+
+def fit_network(
+    sequences: Sequence[Floats],
+    labels: Sequence[Integers],
+    n_labels: int,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> tuple[Network, Floats]:
+    """AdamW on random crops. Returns the network, and its log-likelihood as training went on."""
+    network = _untrained(sequences[0].shape[1], n_labels, recipe, rng)
+    means, squares = ([np.zeros_like(own) for own in network.layers] for _ in range(2))
+    crops, likelihoods = _crops(sequences, labels, recipe, rng), np.zeros(recipe.updates)
+    masks = _Dropout(network, recipe.dropout, rng)
+    for update in range(recipe.updates):
+        inputs, targets = next(crops)
+        outputs, trace = network.run(inputs, masks.draw())
+        likelihoods[update], errors = loss_gradient(outputs, targets, n_labels)
+        progress = (update + 1) / recipe.updates
+        rate = recipe.rate * min(progress / 0.05, 1.02 - progress)
+        step = rate * (1 - 0.99 ** (update + 1)) ** 0.5 / (1 - 0.9 ** (update + 1))
+        parts = zip(network.layers, network.gradients(trace, errors), means, squares, strict=True)
+        for weights, gradient, mean, square in parts:
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient * gradient - square)
+            weights[:-1] *= 1 - rate * recipe.decay
+            weights -= step * mean / (np.sqrt(square) + 1e-8)
+    history = [part.mean() for part in np.array_split(likelihoods, min(20, recipe.updates))]
+    return network, np.array(history)
+
+
+def updates_for(n_labelled: int, passes: int | None) -> int:
+    """By default 12 passes, with a floor for small studies and a ceiling for huge ones."""
+    updates = (passes or 12) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
+    return updates if passes else min(max(updates, 150), 8000)
+
+
+def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
+    """Both outputs' mean log-likelihood of `targets` (crops, time), and minus its gradient."""
+    scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels)
+    errors = np.zeros_like(scores)
+    count, total = max(int((targets >= 0).sum()), 1), 0.0
+    previous = np.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=-1)
+    for paired in (False, True):
+        crop, time = at = np.nonzero((targets >= 0) & ((previous >= 0) | (not paired)))
+        given = crop, time, 1 + previous[at]
+        logs = log_softmax(scores[crop, time, 0] + (scores[given] if paired else 0))
+        right = np.arange(len(logs)), targets[at]
+        total += float(logs[right].sum()) / count
+        wrong = np.exp(logs)
+        wrong[right] -= 1
+        errors[crop, time, 0] += wrong / count
+        if paired:
+            errors[given] = wrong / count
+    return total, errors.reshape(outputs.shape)
+
+
+def log_softmax(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
+
+
+def _with_neighbours(state: Floats, gap: int) -> Floats:
+    size = state.shape[2]
+    stacked = np.zeros((*state.shape[:2], 3 * size), state.dtype)
+    stacked[..., :size] = state
+    stacked[:, gap:, size : 2 * size] = state[:, :-gap]
+    stacked[:, :-gap, 2 * size :] = state[:, gap:]
+    return stacked
+
+
+def _untrained(n_inputs: int, n_labels: int, recipe: Recipe, rng: np.random.Generator) -> Network:
+    hidden, channels = recipe.hidden, recipe.channels
+    shapes = [(n_inputs, hidden, 1.4), (hidden, channels, 1.0)]
+    shapes += [(3 * channels, channels, 0.4) for _ in recipe.gaps]
+    shapes += [(channels, 2 * channels, 1.0), (2 * channels, (1 + n_labels) * n_labels, 0.1)]
+    layers = [
+        np.vstack([rng.normal(0, gain / n**0.5, (n, m)), np.zeros(m)]).astype(np.float32)
+        for n, m, gain in shapes
+    ]
+    return Network(list(layers), recipe.gaps, n_labels)
+
+
+class _Dropout:
+    """Masks cut from one long random pattern, since drawing each anew costs as much as a layer."""
+
+    def __init__(self, network: Network, share: float, rng: np.random.Generator) -> None:
+        layers = [network.layers[0], *network.layers[2:-1]]
+        self._widths = [weights.shape[1] for weights in layers]
+        self._rng = rng
+        kept = rng.random(4 * _CROPS_AT_ONCE * _CROP * max(self._widths)) >= share
+        self._pattern = (kept / (1 - share)).astype(np.float32)
+
+    def draw(self) -> Iterator[Floats]:
+        for width in self._widths:
+            size = _CROPS_AT_ONCE * _CROP * width
+            first = self._rng.integers(len(self._pattern) - size)
+            yield self._pattern[first : first + size].reshape(_CROPS_AT_ONCE, _CROP, width)
+
+
+def _crops(
+    sequences: Sequence[Floats],
+    labels: Sequence[Integers],
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Floats, Integers]]:
+    """Stretches around random labelled steps, mirrored at the ends and disturbed."""
+    lengths = np.array([len(own) for own in labels])
+    starts = lengths.cumsum() - lengths
+    values, targets = np.concatenate(sequences, dtype=np.float32), np.concatenate(labels)
+    targets = np.where(np.isnan(values[:, 0]), -1, targets)
+    np.nan_to_num(values, copy=False)
+    labelled = np.flatnonzero(targets >= 0)
+    noise = rng.standard_normal((50 * _CROP, values.shape[1]), np.float32)
+    while True:
+        anchors = rng.choice(labelled, (_CROPS_AT_ONCE, 1))
+        owners = np.searchsorted(starts, anchors, side="right") - 1
+        first, length = starts[owners], lengths[owners]
+        times = anchors - first - rng.integers(_CROP, size=anchors.shape) + np.arange(_CROP)
+        folded = times % (2 * length)
+        rows = first + np.minimum(folded, 2 * length - 1 - folded)
+        inputs = values[rows] + recipe.noise * noise[rng.integers(len(noise), size=rows.shape)]
+        # People differ by more than epochs do: each crop gets an offset of its own.
+        inputs += recipe.drift * rng.standard_normal((len(rows), 1, values.shape[1]), np.float32)
+        yield inputs, np.where((times >= 0) & (times < length), targets[rows], -1)

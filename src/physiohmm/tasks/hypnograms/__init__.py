@@ -1,0 +1,1 @@
+"""Markov models of scored hypnograms, and whether their nights pass for real ones."""

@@ -1,0 +1,97 @@
+"""The built-in model for one EEG channel: how it is trained, and how it meets a new night."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from physiohmm.arrays import Booleans, Floats
+from physiohmm.errors import InputError
+from physiohmm.models.network import log_softmax
+from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.sleep.features.bands import BAND_NAMES
+from physiohmm.tasks.sleep.generative import Nights
+from physiohmm.tasks.sleep.hybrid import HybridStager, HybridTrainer, Member, NightScaler
+from physiohmm.tasks.sleep.inputs import Inputs, fit_inputs
+from physiohmm.tasks.sleep.stages import StageSet, merge_map, stage_set
+from physiohmm.tasks.sleep.staging import Lattice
+
+PATH = Path(__file__).with_name("builtin.npz")
+EPOCH = 30.0
+FEATURES = tuple(f"eeg1_{name}" for name in BAND_NAMES)
+
+_WAKE_MARGIN = 60  # epochs around sleep, as in the training nights
+_PERSISTENT = 10  # epochs of unbroken sleep
+_PENALTY, _WEIGHT = 3.0, 0.15
+
+
+def fault(stages: StageSet, epoch: float) -> str | None:
+    """Why the built-in model cannot serve a study, if so."""
+    try:
+        merge_map(stage_set("aasm"), stages)
+    except InputError:
+        return "the built-in model gives the AASM stages, or coarser ones"
+    return None if epoch == EPOCH else f"the built-in model needs an `epoch` of {EPOCH:g} s"
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltinStager(HybridStager):
+    def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
+        night = self.scale(features)
+        lattice = self.lattice_of(night)
+        # Features are scaled within the night, so a day of wake around it must not count.
+        period = _sleep_period(_posteriors(lattice, possible))
+        if len(night[period]) < 0.9 * len(night):
+            night = self.scale(features, period)
+            lattice = self.lattice_of(night)
+        return lattice if possible is None else _taught(lattice, night, possible)
+
+
+class BuiltinTrainer(HybridTrainer):
+    """Sees features only relative to their night, which takes out the gain and much of the lead."""
+
+    def fit_inputs(self, tables: Sequence[FeatureTable]) -> Inputs:
+        inputs = fit_inputs(tables, absolute=False)
+        return replace(inputs, plain=np.zeros_like(inputs.plain))
+
+    def assemble(
+        self, prepared: NightScaler, parts: Sequence[Member], examples: Nights
+    ) -> BuiltinStager:
+        stager = super().assemble(prepared, parts, examples)
+        return BuiltinStager(**{own.name: getattr(stager, own.name) for own in fields(stager)})
+
+
+def _taught(lattice: Lattice, night: Floats, possible: Booleans) -> Lattice:
+    """Add a linear correction that explains where the person's scoring differs from the model's."""
+    from scipy.optimize import minimize
+
+    inputs = np.column_stack([np.ones(len(night)), night])
+    scored = possible.any(axis=1) & ~possible.all(axis=1) & ~np.isnan(night[:, 0])
+    rows, right = inputs[scored], possible[scored]
+    before = np.log(_posteriors(lattice, None)[scored] + 1e-6)
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        chances = np.exp(log_softmax(before + rows @ flat.reshape(inputs.shape[1], -1)))
+        hits = (chances * right).sum(axis=1, keepdims=True) + 1e-300
+        gradient = (rows.T @ (chances - chances * right / hits)).ravel() + _PENALTY * flat
+        return float(_PENALTY * flat @ flat / 2 - np.log(hits).sum()), gradient
+
+    start = np.zeros(inputs.shape[1] * possible.shape[1])
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(inputs.shape[1], -1)
+    nodes = _WEIGHT * np.nan_to_num(inputs @ weights)
+    return replace(lattice, observations=lattice.observations + nodes[:, None])
+
+
+def _posteriors(lattice: Lattice, possible: Booleans | None) -> Floats:
+    if possible is not None:
+        possible = possible | ~possible.any(axis=1, keepdims=True)
+    return lattice.model.posteriors([lattice.observations], [possible])[0]
+
+
+def _sleep_period(posteriors: Floats) -> slice:
+    asleep = np.convolve(posteriors[:, 0] < 0.5, np.ones(_PERSISTENT))
+    ends = np.flatnonzero(asleep >= _PERSISTENT)
+    if not ends.size:
+        return slice(None)
+    return slice(max(ends[0] - _PERSISTENT - _WAKE_MARGIN, 0), ends[-1] + _WAKE_MARGIN + 1)

@@ -1,0 +1,98 @@
+"""From a model's view of a night to its hypnogram, whatever the kind of model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Array, Booleans, Floats, Integers
+from physiohmm.errors import InputError
+from physiohmm.markov import HiddenModel, ImpossibleSequenceError
+from physiohmm.models.curves import Curve
+from physiohmm.signals.marks import Marks
+from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.base import Prediction
+from physiohmm.tasks.sleep.inputs import Inputs
+from physiohmm.tasks.sleep.novelty import Novelty
+
+SAMPLED_PATHS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """A hidden `model` with its `observations` of one night.
+
+    `state_labels` (states,) names the states. `no_chain` (epochs, labels) is in proportion to each
+    label's probability from the emissions alone.
+    """
+
+    model: HiddenModel
+    observations: Array
+    state_labels: Integers
+    no_chain: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Stager(ABC):
+    """A trained sleep model."""
+
+    labels: tuple[str, ...]
+    epoch: float
+    inputs: Inputs
+    novelty: Novelty
+    curves: list[Curve]
+
+    @abstractmethod
+    def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
+        """`possible` (epochs, labels) is what a person's scoring leaves open, if there is any."""
+
+    def predict(
+        self,
+        features: FeatureTable,
+        decoder: str,
+        known: Integers | None = None,
+        merged: tuple[Integers, tuple[str, ...]] | None = None,
+    ) -> Prediction:
+        """Stage a night. `known` (epochs,) holds a person's labels, -1 elsewhere; they are kept.
+
+        `merged` gives each of the model's stages its place among coarser ones, and their names.
+        """
+        if features.missing.all():
+            raise InputError("no epoch has usable signal")
+        places, names = merged or (np.arange(len(self.labels)), self.labels)
+        possible = None if known is None else (known[:, None] == places) | (known[:, None] < 0)
+        lattice = self.lattice(features, possible)
+        model, night, state_labels = (
+            lattice.model,
+            [lattice.observations],
+            places[lattice.state_labels],
+        )
+        members = state_labels[:, None] == np.arange(len(names))
+        allowed = None
+        if known is not None:
+            # A stage without a state cannot bind the chain, but is kept all the same.
+            wanted = (known[:, None] == state_labels) & (known[:, None] >= 0)
+            allowed = [wanted | ~wanted.any(axis=1, keepdims=True)]
+        try:
+            probabilities = model.posteriors(night, allowed)[0] @ members
+        except ImpossibleSequenceError:
+            raise InputError("the model's topology leaves no path through this recording") from None
+        paths = state_labels[model.sample_paths(night, SAMPLED_PATHS, 0, allowed)[0]]
+        decoded = {
+            "viterbi": state_labels[model.viterbi(night, allowed)[0]],
+            "posterior": probabilities.argmax(axis=1),
+            "no_chain": (lattice.no_chain @ np.eye(len(names))[places]).argmax(axis=1),
+        }
+        columns: dict[str, Array] = {"missing": features.missing}
+        if known is not None:
+            columns["scored"] = scored = known >= 0
+            probabilities[scored] = np.eye(len(names))[known[scored]]
+            for labels in (*decoded.values(), paths):
+                labels[..., scored] = known[scored]
+        durations = np.full(len(features.onsets), self.epoch)
+        details = {
+            "paths": paths.astype(np.int8),
+            "novelty": np.array(self.novelty(self.inputs, features)),
+        }
+        marks = Marks(features.onsets, durations, decoded[decoder], names)
+        return Prediction(marks, probabilities, decoded, columns, details)

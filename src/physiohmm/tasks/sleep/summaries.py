@@ -1,0 +1,117 @@
+"""The cohort's table of sleep statistics, its agreement with the reference, and what to review."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from physiohmm.evaluation.summary import number
+from physiohmm.tasks.base import Outcome
+from physiohmm.tasks.sleep.stages import StageSet
+from physiohmm.tasks.sleep.statistics import in_bed, sleep_statistics
+
+Row = dict[str, Any]
+
+_DOUBTFUL = 0.7
+_LEAST_SCORED = 0.95
+
+
+def statistics_rows(outcome: Outcome, stages: StageSet) -> list[Row]:
+    """Each statistic as decoded, over the sampled paths, and by a nearly complete reference."""
+    marks = outcome.prediction.marks
+    bed, epoch = in_bed(marks, outcome.lights), float(marks.durations[0])
+    paths = np.vstack([marks.labels, outcome.prediction.details["paths"]])[:, bed]
+    expected = {}
+    if outcome.reference is not None:
+        reference = outcome.reference.labels[None, bed]
+        if (reference >= 0).sum() >= _LEAST_SCORED * reference.size:
+            expected = sleep_statistics(reference, stages, epoch)
+    rows = []
+    for name, values in sleep_statistics(paths, stages, epoch).items():
+        sampled = values[1:][~np.isnan(values[1:])]
+        # A latency that most paths lack, as in a nap without REM, is undefined.
+        sampled = sampled if 2 * len(sampled) >= len(values) else np.full(1, np.nan)
+        low, high = np.quantile(sampled, [0.025, 0.975])
+        rows.append(
+            {
+                "recording": outcome.recording,
+                "subject": outcome.subject,
+                "statistic": name,
+                "decoded": values[0],
+                "mean": sampled.mean(),
+                "low": low,
+                "high": high,
+                "reference": expected[name][0] if expected else np.nan,
+            }
+        )
+    return rows
+
+
+def statistics_agreement(rows: Sequence[Row]) -> dict[str, Any]:
+    """For each statistic: means, Bland-Altman bias and limits, and the intervals' coverage."""
+    columns = ("reference", "decoded", "mean", "low", "high")
+    by_name = defaultdict(list)
+    for row in rows:
+        if not np.isnan(values := [row[column] for column in columns]).any():
+            by_name[row["statistic"]].append(values)
+    agreement: dict[str, dict[str, Any]] = {}
+    for name, values in by_name.items():
+        reference, decoded, sampled, low, high = np.transpose(values)
+        agreement[name] = {
+            "n": len(values),
+            "reference": number(reference.mean()),
+            "coverage": number(((low <= reference) & (reference <= high)).mean()),
+        }
+        for method, estimates in (("decoded", decoded), ("sampled", sampled)):
+            errors = estimates - reference
+            reach = 1.96 * errors.std(ddof=1) if len(errors) > 1 else np.nan
+            agreement[name][method] = {
+                "mean": number(estimates.mean()),
+                "bias": number(errors.mean()),
+                "limits": [number(errors.mean() - reach), number(errors.mean() + reach)],
+            }
+    return agreement
+
+
+def review_rows(outcome: Outcome) -> list[Row]:
+    """A night's runs of doubtful epochs, those with the most expected errors first."""
+    marks, probabilities = outcome.prediction.marks, outcome.prediction.probabilities
+    confidence = probabilities[np.arange(len(marks.labels)), marks.labels]
+    edges = np.flatnonzero(np.diff(confidence < _DOUBTFUL, prepend=False, append=False))
+    runs = sorted(map(slice, edges[::2], edges[1::2]), key=lambda run: (confidence[run] - 1).sum())
+    rows = []
+    for rank, run in enumerate(runs, 1):
+        label = np.bincount(marks.labels[run]).argmax()
+        rivals = probabilities[run].sum(axis=0)
+        rivals[label] = -1
+        rows.append(
+            {
+                "recording": outcome.recording,
+                "rank": rank,
+                "onset": marks.onsets[run.start],
+                "duration": marks.durations[run].sum(),
+                "label": marks.names[label],
+                "alternative": marks.names[rivals.argmax()],
+                "expected_errors": round((1 - confidence[run]).sum(), 3),
+            }
+        )
+    return rows
+
+
+def night_row(outcome: Outcome) -> Row:
+    prediction = outcome.prediction
+    novelty = float(prediction.details["novelty"])
+    return {
+        "recording": outcome.recording,
+        "subject": outcome.subject,
+        "epochs": len(prediction.marks.labels),
+        "missing": int(prediction.columns["missing"].sum()),
+        "confidence": round(prediction.probabilities.max(axis=1).mean(), 4),
+        "novelty": round(novelty, 3),
+        "unusual": None if np.isnan(novelty) else novelty > 1,
+    }
+
+
+def as_columns(rows: Sequence[Row], first: str = "recording") -> dict[str, Any]:
+    return {name: [row[name] for row in rows] for name in (rows[0] if rows else [first])}
