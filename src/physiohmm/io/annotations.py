@@ -160,5 +160,5 @@ def _label_list(table: Table) -> LabelList:
 
 
 def _unescaped(text: str) -> str:
-    """Undo what `write_table` does to text that a spreadsheet would run."""
+    """Undo what `write_columns` does to text that a spreadsheet would run."""
     return re.sub(r"^'(?=[-=+@])", "", text)

@@ -1,11 +1,14 @@
 """Results in formats that other programs read."""
 
+import csv
 import datetime
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.io.clock import ClockTime
@@ -13,20 +16,13 @@ from physiohmm.io.clock import ClockTime
 _FORMULA = re.compile(r"\s*[-=+@]")
 
 
-def write_table(path: Path | str, frame: pd.DataFrame) -> None:
-    """UTF-8 TSV without the index. Numbers keep 10 significant digits, and none is `n/a`."""
-    columns = [_cells(column) for _, column in frame.items()]
-    table = pd.concat(columns, axis=1) if columns else frame
-    table.to_csv(
-        path,
-        sep="\t",
-        header=[str(_as_text(name)) for name in frame.columns],
-        index=False,
-        na_rep="n/a",
-        float_format="%.10g",
-        lineterminator="\n",
-        compression=None,
-    )
+def write_columns(path: Path | str, columns: Mapping[str, Any]) -> None:
+    """UTF-8 TSV. Numbers keep 10 significant digits, flags are 1 or 0, and none is `n/a`."""
+    values = (own.tolist() if isinstance(own, np.ndarray) else own for own in columns.values())
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(map(_cell, columns))
+        table.writerows(zip(*(map(_cell, own) for own in values), strict=True))
 
 
 def write_edf_hypnogram(
@@ -49,16 +45,12 @@ def write_edf_hypnogram(
     edfio.Edf([], starttime=time.time(), annotations=annotations).write(Path(path))
 
 
-def _cells(column: "pd.Series[float]") -> "pd.Series[float]":
-    return column if pd.api.types.is_numeric_dtype(column) else column.astype(object).map(_as_text)
-
-
-def _as_text(cell: object) -> object:
+def _cell(value: Any) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = re.sub(r"[\t\r\n]", " ", cell)
-    return f"'{text}" if _FORMULA.match(text) else text
+    if isinstance(value, str):
+        text = re.sub(r"[\t\r\n]", " ", value)
+        return f"'{text}" if _FORMULA.match(text) else text
+    return "n/a" if value is None or math.isnan(value) else f"{float(value):.10g}"
 
 
 def _annotation_text(label: str) -> str:

@@ -1,0 +1,79 @@
+"""The synthetic data sets of the demos."""
+
+from pathlib import Path
+
+from physiohmm.datasets.base import Dataset
+from physiohmm.io.atomic import replacing
+from physiohmm.io.samples import Sample
+
+_SYNTHETIC_CREDIT = "Simulated by physiohmm. Its scores say nothing about real recordings."
+
+
+class SyntheticSleep(Dataset):
+    """Seven people's short nights. The first sleeps twice, and the last is left unscored."""
+
+    tasks = ("sleep", "hypnograms")
+    credit, synthetic = _SYNTHETIC_CREDIT, True
+    recordings_per_job = 4
+
+    def samples(self, folder: Path, task: str) -> list[Sample]:
+        nights = [(1, 2), *((subject, 1) for subject in range(1, 8 if task == "sleep" else 7))]
+        return [
+            Sample(
+                name := f"subject{subject}-night{night}",
+                f"subject{subject}",
+                signal=folder / name / "signal.edf",
+                annotation=folder / name / "hypnogram.edf" if subject < 7 else None,
+                eeg=("EEG C4-M1",),
+                eog=("EOG E1-M2",),
+                emg=("EMG chin",),
+                ecg=("ECG II",),
+                extra={"night": str(night)},
+            )
+            for subject, night in sorted(nights)
+        ]
+
+    def provide(self, sample: Sample, folder: Path) -> None:
+        from physiohmm.datasets.synthetic_sleep import write_night
+
+        subject, night = int(sample.subject.removeprefix("subject")), int(sample.extra["night"])
+        with replacing(folder / sample.recording) as draft:
+            draft.mkdir()
+            files = draft / "signal.edf", draft / "hypnogram.edf"
+            write_night(*files, seed=0, subject=subject, night=night, hours=3)
+
+
+class SyntheticEcg(Dataset):
+    """Short ECGs with beat classes, wave boundaries and rhythms: six to train on, three to test."""
+
+    tasks = ("beats", "waves", "segments")
+    credit, synthetic = _SYNTHETIC_CREDIT, True
+    recordings_per_job = 6
+
+    def samples(self, folder: Path, task: str) -> list[Sample]:
+        ending = {"beats": ".atr", "waves": ".waves", "segments": "_segments.tsv"}[task]
+        return [
+            Sample(
+                name := f"subject{subject}",
+                name,
+                signal=folder / name / f"{name}.hea",
+                annotation=folder / name / f"{name}{ending}",
+                ecg=("II",),
+                split="train" if subject <= 6 else "test",
+            )
+            for subject in range(1, 10)
+        ]
+
+    def provide(self, sample: Sample, folder: Path) -> None:
+        from physiohmm.datasets.synthetic_ecg import write_record
+
+        subject = int(sample.subject.removeprefix("subject"))
+        with replacing(folder / sample.recording) as draft:
+            draft.mkdir()
+            write_record(draft, sample.recording, seed=0, subject=subject, seconds=180)
+
+
+SYNTHETIC: dict[str, Dataset] = {
+    "synthetic-sleep": SyntheticSleep(),
+    "synthetic-ecg": SyntheticEcg(),
+}

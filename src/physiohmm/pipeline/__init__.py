@@ -1,0 +1,1 @@
+"""Studies: their settings, their plan of jobs, and the steps that the rules call."""

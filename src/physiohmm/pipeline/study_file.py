@@ -1,0 +1,87 @@
+"""From a study file to checked settings, or to a message that says what to change."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from physiohmm.errors import InputError
+from physiohmm.io.files import read_text
+from physiohmm.models.designs import AnyDesign
+from physiohmm.pipeline.settings import DatasetChoice, Study
+
+DESIGNS = {design.model_fields["kind"].default: design for design in get_args(AnyDesign)}
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML keeps the last of two equal keys, which would silently drop a model or a setting."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"`{key.value}` is set twice", key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The file's settings, not yet checked."""
+    try:
+        values = yaml.load(read_text(path), _StrictLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise InputError(f"{path}, line {line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML ({str(error).splitlines()[0]})") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: a study holds settings such as `task: sleep`, one on each line")
+    return values
+
+
+def checked(values: Mapping[str, Any], source: object) -> Study:
+    """Raises InputError with every fault at once."""
+    try:
+        return Study.model_validate(values)
+    except ValidationError as error:
+        # A setting that may take several forms fails once for each; the first says enough.
+        faults = {_place(fault): _explained(fault) for fault in reversed(error.errors())}
+        lines = [": ".join(filter(None, [str(source), *pair])) for pair in faults.items()]
+        raise InputError("\n".join(reversed(lines))) from None
+
+
+def _place(fault: ErrorDetails) -> str:
+    steps = fault["loc"]
+    kept = (
+        steps[:2] + steps[3:4]
+        if steps[:1] == ("models",)
+        else steps[: 1 + (steps[:1] == ("dataset",))]
+    )
+    return ".".join(map(str, kept))
+
+
+def _explained(fault: ErrorDetails) -> str:
+    steps = fault["loc"]
+    match fault["type"]:
+        case "extra_forbidden":
+            owner = DESIGNS[steps[2]] if len(steps) > 2 else DatasetChoice if steps[1:] else Study
+            return f"unknown setting. {suggestion(str(steps[-1]), list(owner.model_fields))}"
+        case "union_tag_invalid":
+            return f"unknown kind. {suggestion(fault['ctx']['tag'], list(DESIGNS))}"
+        case "union_tag_not_found" | "model_attributes_type":
+            return f"needs a `kind`, as in {{kind: discrete}}; one of {', '.join(DESIGNS)}"
+        case "missing":
+            return "is required"
+        case "value_error":
+            return str(fault["ctx"]["error"])
+    return f"{fault['msg'].removeprefix('Input ')}, not {str(fault['input'])[:60]!r}"
+
+
+def suggestion(typed: str, known: list[str]) -> str:
+    close = get_close_matches(typed.casefold(), known, 1)
+    return f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(known)}."
