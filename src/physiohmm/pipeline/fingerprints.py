@@ -34,7 +34,6 @@ def key(*parts: object) -> str:
     return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
-@cache
 def code_key(step: str, task: str) -> str:
     """The code that a step runs, beyond what the steps before it cover."""
     features = "tasks/sleep/features" if task == "sleep" else f"tasks/{task}"

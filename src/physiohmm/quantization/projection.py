@@ -34,9 +34,9 @@ def fit_scaling(values: Floats) -> Projection:
     for feature, column in enumerate(values.T):
         known = column[~np.isnan(column)].astype(float)
         if known.size and known.min() < known.max():
-            low = np.quantile(known, 0.005, method="higher")
-            high = np.quantile(known, 0.995, method="lower")
-            known = np.clip(known, low, high) if low < high else known
+            low, high = np.quantile(known, [0.05, 0.95], method="nearest")
+            if reach := high - low:
+                known = np.clip(known, low - reach, high + reach)
             centre[feature], spread[feature] = known.mean(), known.std()
     return Projection(centre, spread)  # An infinite spread silences a column that never varied.
 

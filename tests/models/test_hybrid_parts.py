@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from physiohmm.markov import MarkovChain, allowed_by_labels
+from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain, label_likelihood
+from physiohmm.models.linear import fit_discriminant
+from physiohmm.models.network import Recipe, fit_network, log_softmax, loss_gradient
+
+CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
+
+
+def test_the_networks_gradient_equals_finite_differences():
+    rng = np.random.default_rng(0)
+    inputs, targets = rng.normal(size=(2, 9, 3)), rng.integers(-1, 2, (2, 9))
+    network, _ = fit_network(inputs, targets, 2, Recipe(4, 3, (1, 4), channels=3), rng)
+    network = replace(network, layers=[rng.normal(size=own.shape) / 2 for own in network.layers])
+    outputs, trace = network.run(inputs)
+    gradients = network.gradients(trace, loss_gradient(outputs, targets, 2)[1])
+    for weights, gradient in zip(network.layers, gradients, strict=True):
+
+        def loss(flat, weights=weights):
+            kept, weights[...] = weights.copy(), flat.reshape(weights.shape)
+            value = -loss_gradient(network.run(inputs)[0], targets, 2)[0]
+            weights[...] = kept
+            return value
+
+        numeric = approx_fprime(weights.ravel().copy(), loss, 1e-7)
+        np.testing.assert_allclose(gradient.ravel(), numeric, atol=1e-5)
+
+
+def test_the_network_sees_neighbours_but_not_the_distance_to_an_end():
+    rng = np.random.default_rng(0)
+    nights = [rng.normal(size=(120, 1)) for _ in range(30)]
+    recipe = Recipe(16, 250, drift=0, channels=8)
+    labels = [(np.roll(night[:, 0], 2) > 0).astype(int) for night in nights]
+    network, history = fit_network(nights[1:], labels[1:], 2, recipe, rng)
+    assert (network(nights[0])[0].argmax(axis=1) == labels[0]).mean() > 0.85
+    assert history[-1] > history[0]
+
+    edges = [(np.minimum(np.arange(120), np.arange(120)[::-1]) < 20).astype(int)] * 30
+    network, _ = fit_network([np.zeros((120, 1))] * 30, edges, 2, recipe, rng)
+    assert np.ptp(network(np.zeros((120, 1)))[0], axis=0).max() < 1e-5
+
+
+def test_the_discriminant_equals_scikit_learn():
+    rng = np.random.default_rng(0)
+    labels = np.arange(3000) % 3
+    values = rng.normal(size=(3, 4))[labels] / 2 + rng.normal(size=(3000, 4))
+    ours = np.exp(fit_discriminant(values, np.eye(3)[labels], 0.0)(values))
+    theirs = LinearDiscriminantAnalysis().fit(values, labels).predict_proba(values)
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def opinions(rng, labels, skill):
+    def said(*shape):
+        return log_softmax(rng.normal(size=shape))
+
+    linear = log_softmax(skill * (np.eye(2)[labels] * skill + rng.normal(size=(len(labels), 2))))
+    return Opinions(said(len(labels), 2, 2), said(len(labels), 2), linear)
+
+
+def test_the_chains_gradient_equals_finite_differences():
+    rng, labels = np.random.default_rng(0), np.array([0, 0, 1, -1, 1, 1, 0])
+    said, allowed = opinions(rng, labels, 1), allowed_by_labels([labels], [0, 1])
+    said.single[4] = np.nan
+
+    def objective(vector):
+        chain = ScoredChain(CHAIN, vector[:4], vector[4:].reshape(2, 2))
+        return label_likelihood(chain, [said], allowed)
+
+    vector = rng.normal(size=8)
+    numeric = approx_fprime(vector, lambda own: objective(own)[0], 1e-7)
+    np.testing.assert_allclose(objective(vector)[1], numeric, atol=1e-5)
+
+
+def test_the_chain_learns_whom_to_believe_given_enough_subjects():
+    rng = np.random.default_rng(0)
+    labels = [CHAIN.sample(400, rng) for _ in range(10)]
+    said = [opinions(rng, own, 1.2) for own in labels]
+    chain, curve = fit_chain(CHAIN, said, labels, n_subjects=1000)
+    assert chain.weights[:3] == pytest.approx([0, 0, 1], abs=0.12)
+    assert curve.stop_reason == "converged"
+    assert fit_chain(CHAIN, said, labels, n_subjects=4)[0].weights[0] == pytest.approx(
+        0.3, abs=0.01
+    )

@@ -1,0 +1,91 @@
+import pytest
+
+from cohorts import plan, write_study
+from physiohmm.errors import InputError
+from physiohmm.pipeline.launcher import root
+from physiohmm.pipeline.settings import Study
+from physiohmm.pipeline.study_file import DESIGNS, checked, read_settings
+from physiohmm.pipeline.workflow import plan_of
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"fods": 3}, "fods: unknown setting. Did you mean `folds`"),
+        ({"Seed": 3}, "Did you mean `seed`"),
+        ({"models": {"m": {"kind": "discrete", "restart": 2}}}, r"m\.restart: .*`restarts`"),
+        ({"models": {"m": {"kind": "descrete"}}}, "Did you mean `discrete`"),
+        ({"models": {"m": {"states": 2}}}, "needs a `kind`"),
+        ({"models": {"m": {"kind": "discrete", "components": 2}}}, "components: unknown"),
+        ({"models": {"m": {"kind": "discrete", "states": [2, 0]}}}, r"m\.states"),
+        ({"models": {"../m": {"kind": "discrete"}}}, "cannot be named"),
+        ({"models": {"work": {"kind": "discrete"}}}, "cannot be named"),
+        ({"models": {"m": {"kind": "pretrained"}}}, "needs a `signal` with an `eeg`"),
+        ({"models": {"m": {"kind": "saved", "path": "gone.npz"}}}, "does not exist"),
+        ({"folds": 1}, "greater than or equal to 2"),
+        ({"seed": True}, "seed"),
+        ({"task": "slep"}, "'sleep'"),
+        ({"stages": "aasn"}, "unknown stages"),
+        ({"coding": "nope"}, "nope"),
+        ({"dataset": "sleep-edf"}, "either `samples` or `dataset`"),
+        ({"dataset": "sleep_edf", "samples": None}, "Did you mean `sleep-edf`"),
+        ({"task": "beats", "trim_wake": 30}, "no meaning"),
+        ({"task": "hypnograms"}, "takes the kinds duration"),
+    ],
+)
+def test_a_wrong_setting_is_named_before_any_job(tmp_path, rows, settings, message):
+    with pytest.raises(InputError, match=message):
+        plan(write_study(tmp_path, rows, **settings))
+    assert not (tmp_path / "results").exists()
+
+
+def test_all_faults_are_listed_at_once():
+    with pytest.raises(InputError, match=r"(?s)task: is required.*folds.*sed"):
+        checked({"samples": "x", "folds": 0, "sed": 1}, "study.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_study_as_people_save_it(tmp_path, encoding):
+    text = "task: Sleep\r\nsamples: Müller.tsv\r\neeg: C3, C4\r\n"
+    text += "models:\r\n m: {kind: mealy, tolerance: 1e-4}"
+    (tmp_path / "s.yaml").write_bytes(text.encode(encoding))
+    study = checked(read_settings(tmp_path / "s.yaml"), "s.yaml")
+    assert (study.task, study.samples.name, study.eeg) == ("sleep", "Müller.tsv", ("C3", "C4"))
+    assert study.models["m"].tolerance == 0.0001
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\nseed: 2", "line 2: `seed` is set twice"),
+        ("a:\n\tb: 1", "line 2"),
+        ("hello", "a study holds"),
+    ],
+)
+def test_broken_yaml(tmp_path, text, message):
+    (tmp_path / "s.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_settings(tmp_path / "s.yaml")
+
+
+def test_the_demo_is_not_merged_into_a_study(tmp_path, rows):
+    study = write_study(tmp_path, rows, models=None, results=None)
+    planned = plan_of(read_settings(study), [study])
+    assert {name: d.kind for name, d in planned.resolved.models.items()} == {"default": "hybrid"}
+    assert planned.results.as_posix() == "results/study"
+    assert plan_of({"seed": 3}, []).resolved.models["discrete"].kind == "discrete"
+
+
+@pytest.mark.parametrize("study", sorted((root() / "config").glob("*.yaml")), ids=lambda p: p.stem)
+def test_bundled_studies_are_planned_without_a_network(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("PHYSIOHMM_CACHE", str(tmp_path))
+    assert {"load", "train", "decode", "report"} <= {job.step for job in plan(study).jobs.values()}
+
+
+def test_every_setting_is_read_somewhere():
+    files = [
+        p for p in (root() / "src").rglob("*.py") if p.name not in ("settings.py", "designs.py")
+    ]
+    source = "".join(path.read_text("utf-8") for path in files)
+    names = {name for owner in (Study, *DESIGNS.values()) for name in owner.model_fields}
+    assert [name for name in names if f".{name}" not in source] == []

@@ -1,0 +1,143 @@
+"""The commands that users type, through Snakemake itself."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import cohorts
+from cohorts import metrics, published, write_night, write_study
+from physiohmm.pipeline.launcher import root
+
+BIN = Path(sys.executable).parent
+SNAKEMAKE = [BIN / "snakemake", "--snakefile", root() / "Snakefile", "--cores", "2"]
+RUN = [BIN / "physiohmm", "run"]
+
+
+def call(command, folder, *, succeeds=True):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=800)
+    output = done.stdout + done.stderr
+    assert (done.returncode == 0) == succeeds, output
+    return output
+
+
+@pytest.fixture
+def rows(rows):
+    """One fold, since every job is a process."""
+    return [row | {"split": "test" if row is rows[0] else "train"} for row in rows]
+
+
+def test_the_demo_runs_anywhere_and_only_once(tmp_path):
+    folder = tmp_path / "a folder"
+    folder.mkdir()
+    call(SNAKEMAKE, folder)
+    results = folder / "results/demo"
+    found = metrics(results, "discrete")
+    assert (found["kind"], found["synthetic"], found["n_subjects"]) == ("discrete", True, 6)
+    assert found["kappa"] > 0.5
+    assert (results / "data/subject1-night1/signal.edf").is_file()
+    assert (results / "discrete/predictions/subject7-night1.tsv").is_file()
+    assert "synthetic" in (results / "report.html").read_text("utf-8").casefold()
+    assert "Nothing to be done" in call(SNAKEMAKE, folder)
+    call([*SNAKEMAKE, "--report", "workflow.html"], folder)
+    assert (folder / "workflow.html").stat().st_size
+
+
+def test_a_stale_result_is_never_shown_even_without_snakemakes_records(tmp_path, rows):
+    two = {"m": {"kind": "discrete", "restarts": 1}, "gone": {"kind": "discrete", "restarts": 1}}
+    study, results = write_study(tmp_path, rows, models=two), tmp_path / "results/study"
+    call([*SNAKEMAKE, "--configfile", study], tmp_path)
+    first, features = (
+        metrics(results),
+        {p: p.stat().st_mtime_ns for p in results.glob("work/features/*")},
+    )
+    shutil.rmtree(tmp_path / ".snakemake")
+    assert "Nothing to be done" in call([*SNAKEMAKE, "--configfile", study], tmp_path)
+
+    write_study(tmp_path, rows, models={"m": {"kind": "mixture", "restarts": 1}})
+    call([*RUN, study], tmp_path)
+    assert (first["kind"], metrics(results)["kind"]) == ("discrete", "mixture")
+    assert features == {p: p.stat().st_mtime_ns for p in results.glob("work/features/*")}
+    assert not (results / "gone").exists()
+    assert metrics(results / "outdated", "gone")["kappa"] == first["kappa"]
+
+    other = write_study(tmp_path, rows, "other", results=str(results))
+    assert "a `results` folder of its own" in call([*RUN, other], tmp_path, succeeds=False)
+
+
+def test_a_bad_file_ends_the_run_with_its_name_and_the_rest_is_kept(tmp_path, rows):
+    rows.append(write_night(tmp_path, 7) | {"annotation": "", "recording": "odd {name}"})
+    (tmp_path / rows[1]["features"]).write_text("nonsense")
+    study = write_study(tmp_path, rows)
+    for command in ([*RUN, study], [BIN / "physiohmm", "check", study]):
+        output = call(command, tmp_path, succeeds=False)
+        assert "features1.csv: needs a column `onset`" in "".join(output.splitlines()[-8:])
+        assert "Traceback" not in output
+    assert len(list(tmp_path.glob("results/study/work/annotate/*"))) >= 3
+    assert not list(tmp_path.glob("results/study/**/metrics.json"))
+
+
+def test_a_wrong_setting_is_one_line(tmp_path, rows):
+    output = call(
+        [*SNAKEMAKE, "--configfile", write_study(tmp_path, rows, sed=1)], tmp_path, succeeds=False
+    )
+    assert "Did you mean `seed`?" in output
+    assert len(output.splitlines()) < 5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+def test_killed_runs_resume_to_the_same_bytes(tmp_path, rows):
+    expected = published(cohorts.run(write_study(tmp_path, rows, "whole")))
+    command, moments = [*SNAKEMAKE, "--configfile", write_study(tmp_path, rows)], random.Random(0)
+    for step in ("features", "train", "evaluate"):
+        with subprocess.Popen(
+            command, cwd=tmp_path, stderr=subprocess.DEVNULL, start_new_session=True
+        ) as run:
+            while not list(tmp_path.glob(f"results/study/logs/{step}/*")):
+                assert run.poll() is None
+                time.sleep(0.005)
+            time.sleep(moments.uniform(0, 0.05))
+            os.killpg(run.pid, signal.SIGKILL)
+    call(command, tmp_path)
+    assert published(tmp_path / "results/study") == expected
+
+
+def test_as_a_module_of_another_workflow(tmp_path, rows):
+    write_study(tmp_path, rows)
+    (tmp_path / "Snakefile").write_text(
+        "from physiohmm.pipeline.launcher import root\n"
+        "module physiohmm:\n"
+        "    snakefile: str(root() / 'Snakefile')\n"
+        "    config: {'study_file': 'study.yaml'}\n"
+        "use rule * from physiohmm as hmm_*\n"
+    )
+    call([BIN / "snakemake", "--cores", "2"], tmp_path)
+    assert metrics(tmp_path / "results/study")["n_recordings"] == 1
+
+
+def test_the_workflow_passes_snakemakes_lint(tmp_path):
+    assert "good condition" in call([*SNAKEMAKE, "--lint"], tmp_path)
+
+
+def test_on_slurm_the_bytes_are_the_same(tmp_path, rows):
+    if not (shutil.which("slurmctld") and os.geteuid() == 0):
+        pytest.skip("needs root and Slurm's daemons, to start a cluster of one node")
+    models = {"m": {"kind": "discrete", "restarts": 5, "states": 2}}
+    expected = published(cohorts.run(write_study(tmp_path, rows, "local", models=models)))
+    study = write_study(tmp_path, rows, models=models, jobs_per_fold=2)
+    quickly = [
+        "--slurm-init-seconds-before-status-checks",
+        "2",
+        "--seconds-between-status-checks",
+        "2",
+    ]
+    cluster = ["bash", Path(__file__).with_name("one_node_slurm.sh")]
+    options = ["--profile", "slurm", "--slurm-status-command", "squeue", *quickly]
+    assert "SLURM jobid" in call([*cluster, *RUN, study, *options], tmp_path)
+    assert published(tmp_path / "results/study") == expected

@@ -1,0 +1,115 @@
+"""Every kind of sleep model, on synthetic features."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cohorts import example
+from physiohmm.errors import InputError
+from physiohmm.io import archive
+from physiohmm.models import designs
+from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.tasks.sleep.task import SleepTask
+
+KINDS = [
+    designs.Discrete(restarts=2, states=2),
+    designs.Mixture(restarts=1),
+    designs.Autoregression(restarts=1),
+    designs.Mealy(restarts=1),
+    designs.Duration(restarts=1, longest=8),
+    designs.Hybrid(members=2, hidden=16, passes=60),
+]
+VARIANTS = [
+    designs.Discrete(restarts=1, quantizer="lvq", context=True),
+    designs.Discrete(restarts=1, projection=False, scaling=False, codewords=24),
+    designs.Discrete(supervised=False),
+    designs.Discrete(restarts=1, training="viterbi", states=2, topology="left-to-right"),
+    designs.Discrete(restarts=1, training="conditional", topology=[[1, 1], [0, 1]]),
+    designs.Mixture(restarts=1, states=2, components=2, covariance="tied", start="discrete"),
+    designs.Mixture(restarts=1, states=3, covariance="diagonal", start="cuts", topology="cyclic"),
+    designs.Duration(restarts=1, law="table", longest=5),
+    designs.Hybrid(members=2, hidden=16, passes=60, context=False),
+]
+every_kind = pytest.mark.parametrize("design", KINDS, ids=lambda design: design.kind)
+TRAINING, TEST = [example(seed) for seed in range(6)], example(9)
+
+
+def fit(design, examples=TRAINING):
+    trainer, rng = SleepTask(stage_set("aasm"), 30).trainer(design), np.random.default_rng(0)
+    shared = trainer.prepare(examples, rng)
+    parts = [trainer.train(shared, examples, part, rng) for part in range(design.n_parts)]
+    return trainer.assemble(shared, parts, examples)
+
+
+def changed(own, change, **fields):
+    values = change(own.features.values.copy())
+    return replace(own, features=replace(own.features, values=values, **fields))
+
+
+def hypnogram(model, own=TEST):
+    return model.predict(own.features, "viterbi").marks.labels
+
+
+@pytest.mark.parametrize("design", KINDS + VARIANTS, ids=lambda design: design.kind)
+def test_learns_and_survives_storage(design, tmp_path):
+    model = fit(design)
+    assert (hypnogram(model) == TEST.reference.labels).mean() > 0.75
+    archive.save(tmp_path / "model.npz", model)
+    stored = archive.load(tmp_path / "model.npz").predict(TEST.features, "posterior")
+    np.testing.assert_allclose(
+        stored.probabilities, model.predict(TEST.features, "posterior").probabilities
+    )
+
+
+@every_kind
+@pytest.mark.parametrize("change", [lambda x: x * 1e-6, lambda x: x + 1e6], ids=["tiny", "far"])
+def test_units_do_not_change_the_hypnogram(design, change):
+    model = fit(design, [changed(own, change) for own in TRAINING])
+    assert (hypnogram(model, changed(TEST, change)) == hypnogram(fit(design))).all()
+
+
+@every_kind
+def test_faulty_features_do_not_spoil_training(design):
+    def spoil(values):
+        values[3, 0], values[20:24], values[:, 4], values[:, 5] = 1e15, np.nan, 7, np.nan
+        return values
+
+    model = fit(design, [changed(own, spoil) for own in TRAINING])
+    assert (hypnogram(model, changed(TEST, spoil)) == TEST.reference.labels).mean() > 0.65
+
+
+@every_kind
+def test_a_stage_absent_from_training_is_not_predicted(design):
+    def without_n1(own):
+        labels = np.where(own.reference.labels == 1, -1, own.reference.labels)
+        return replace(own, reference=replace(own.reference, labels=labels))
+
+    model = fit(design, list(map(without_n1, TRAINING)))
+    prediction = model.predict(example(1).features, "posterior")
+    assert 1 in example(1).reference.labels
+    assert prediction.probabilities.shape == (150, 5)
+    assert 1 not in prediction.marks.labels
+
+
+@every_kind
+def test_a_recording_of_one_epoch(design):
+    short = changed(TEST, lambda x: x[:1], onsets=TEST.features.onsets[:1])
+    assert fit(design).predict(short.features, "viterbi").probabilities.sum() == pytest.approx(1)
+
+
+def test_gain_matters_only_when_amplitudes_are_asked_for():
+    names = tuple(f"eeg1_log_{letter}" for letter in "abcdef")
+    nights = [changed(own, np.copy, names=names) for own in [*TRAINING, TEST]]
+    louder = changed(nights[-1], lambda x: x + 3, uncalibrated=("C3",))
+    model = fit(KINDS[0], nights[:-1])
+    assert (hypnogram(model, louder) == hypnogram(model, nights[-1])).all()
+    with pytest.raises(InputError, match=r"'C3' is unknown.*`units`"):
+        hypnogram(fit(designs.Discrete(amplitude="absolute"), nights[:-1]), louder)
+
+
+def test_a_night_unlike_the_training_nights_is_flagged():
+    model = fit(KINDS[1], [example(seed) for seed in range(20, 40)])
+    usual = [model.predict(example(s).features, "viterbi").details["novelty"] for s in range(10)]
+    odd = changed(TEST, lambda x: 4 * x[:, ::-1])
+    assert max(usual) < 1 < model.predict(odd.features, "viterbi").details["novelty"]
