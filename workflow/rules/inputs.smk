@@ -6,9 +6,10 @@ rule fetch:
         temp(f"{RESULTS}/work/fetch/{{job}}.done"),
     log:
         f"{RESULTS}/logs/fetch/{{job}}.log",
+    priority: 1
+    localrule: True  # A cluster's nodes may have no network.
     conda:
         "../environment.yaml"
-    priority: 1
     resources:
         mem_mb=STUDY.memory("fetch"),
         runtime=STUDY.minutes("fetch"),
@@ -26,9 +27,9 @@ rule load:
         temp(directory(f"{RESULTS}/work/load/{{job}}")),
     log:
         f"{RESULTS}/logs/load/{{job}}.log",
+    priority: 1
     conda:
         "../environment.yaml"
-    priority: 1
     resources:
         mem_mb=STUDY.memory("load"),
         runtime=STUDY.minutes("load"),
@@ -46,9 +47,9 @@ rule features:
         f"{RESULTS}/work/features/{{job}}.npz",
     log:
         f"{RESULTS}/logs/features/{{job}}.log",
+    priority: 2
     conda:
         "../environment.yaml"
-    priority: 2
     resources:
         mem_mb=STUDY.memory("features"),
         runtime=STUDY.minutes("features"),
@@ -66,9 +67,9 @@ rule annotate:
         f"{RESULTS}/work/annotate/{{job}}.npz",
     log:
         f"{RESULTS}/logs/annotate/{{job}}.log",
+    priority: 1
     conda:
         "../environment.yaml"
-    priority: 1
     resources:
         mem_mb=STUDY.memory("annotate"),
         runtime=STUDY.minutes("annotate"),

@@ -1,0 +1,3 @@
+# The QT Database, whose records are marked only in part.
+task: waves
+dataset: qtdb
