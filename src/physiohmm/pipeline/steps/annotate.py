@@ -31,6 +31,9 @@ def _annotated(job: Job, sample: Sample, entry: Entry) -> Entry:
     if entry.fault or sample.annotation is None:
         return entry
     features, marks = binding(job.study).annotated(sample, sample.annotation, entry.features)
+    if entry.spectrogram is not None:
+        kept = np.isin(entry.features.onsets, features.onsets)
+        entry = replace(entry, spectrogram=entry.spectrogram[kept])
     counts = np.bincount(marks.labels[marks.labels >= 0], minlength=len(marks.names))
     facts = {
         "counts": dict(zip(marks.names, counts.tolist(), strict=True)),

@@ -14,6 +14,7 @@ from physiohmm.pipeline.jobs import Job, store
 from physiohmm.pipeline.steps.load import INDEX, channel_file
 from physiohmm.pipeline.tasks import binding
 from physiohmm.signals.recording import Channel, Recording
+from physiohmm.signals.spectrogram import spectrogram
 from physiohmm.signals.table import FeatureTable
 
 log = logging.getLogger(__name__)
@@ -56,6 +57,9 @@ def _measured(job: Job, sample: Sample, entry: Entry, folder: Path, number: int)
             for role in bound.roles
         }
         found = bound.task().measure(replace(found, **channels))
+        if isinstance(found, FeatureTable) and sample.eeg:
+            picture = spectrogram(channels["eeg"][0], found.onsets, job.study.epoch)
+            entry = replace(entry, spectrogram=picture)
     if not isinstance(found, FeatureTable):
         return replace(entry, features=found)
     if found.missing.all():
