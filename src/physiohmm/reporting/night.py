@@ -1,0 +1,142 @@
+"""One night's picture. `physiohmm stage` draws it too, so it imports and lays out little."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from physiohmm.arrays import Booleans, Floats, Integers
+from physiohmm.reporting import style
+from physiohmm.signals.epochs import runs
+from physiohmm.tasks.base import Outcome
+from physiohmm.tasks.sleep.stages import StageSet, stage_set
+from physiohmm.tasks.sleep.summaries import review_rows
+
+REVIEWED = 5
+
+_LEFT, _RIGHT, _TOP, _BOTTOM, _GAP = 1.15, 1.15, 0.35, 0.5, 0.2  # inches
+
+
+def write_night_picture(path: Path, outcome: Outcome) -> None:
+    with style.styled():
+        figure, _ = night_figure(outcome, stage_set(outcome.prediction.marks.names))
+        figure.savefig(path, dpi=110, pil_kwargs={"compress_level": 1})
+
+
+def night_figure(
+    outcome: Outcome, stages: StageSet, title: str = "", spare: float = 0.0
+) -> tuple[Figure, Axes]:
+    """The hypnograms and probabilities, and the top axes, which `spare` inches leave empty."""
+    prediction, reference = outcome.prediction, outcome.reference
+    edges, unit = time_axis(outcome)
+    tall = 0.3 + 0.15 * min(len(stages.names), 16)
+    figure, axes = _stacked([spare] * bool(spare) + [tall] * (3 if reference else 2))
+    decoded, chances = axes[-2:]
+    axes[0].set_title(title or style.short(outcome.recording, 80))
+    draw_hypnogram(decoded, edges, prediction.marks.labels, stages, "Model")
+    if reference:
+        draw_hypnogram(axes[-3], edges, reference.labels, stages, "Reference")
+        wrong = (reference.labels >= 0) & (reference.labels != prediction.marks.labels)
+        _shade(decoded, edges, wrong, style.RED, 0.05)
+    order, colours = stage_order(stages), stage_colours(stages)
+    stacked = np.vstack([prediction.probabilities, prediction.probabilities[-1:]]).T[order[::-1]]
+    fills = [colours[stage] for stage in order]
+    chances.stackplot(edges, stacked, colors=fills[::-1], step="post", lw=0, rasterized=True)
+    chances.set(ylim=(0, 1), yticks=[0, 1], ylabel="Probability")
+    chances.set_xlabel(f"{unit.capitalize()} from the start of the recording")
+    _number_reviews(chances, outcome, edges)
+
+    keys = [(style.short(stages.names[stage], 10), colours[stage]) for stage in order[:16]]
+    if (missing := prediction.columns["missing"]).any():
+        _shade(decoded, edges, missing, style.PALE, 1.0)
+        keys.append(("no signal", style.PALE))
+    keys += [("differs", style.RED)] * bool(reference)
+    handles = [Patch(color=fill, label=f" {name}") for name, fill in keys]
+    chances.legend(handles=handles, loc="lower left", bbox_to_anchor=(1, -0.1), handlelength=1)
+    for own in axes:
+        own.set_xlim(edges[0], edges[-1])
+    return figure, axes[0]
+
+
+def time_axis(outcome: Outcome) -> tuple[Floats, str]:
+    """The epochs' edges (epochs + 1,), and their unit."""
+    marks = outcome.prediction.marks
+    edges = np.append(marks.onsets, marks.onsets[-1] + marks.durations[-1])
+    return (edges / 3600, "hours") if edges[-1] > 7200 else (edges / 60, "minutes")
+
+
+def stage_order(stages: StageSet) -> list[int]:
+    """From the top of a hypnogram down: wake, REM, then ever deeper sleep."""
+    first = [stage for stage in (stages.wake, stages.rem) if stage is not None]
+    return first + [stage for stage in range(len(stages.names)) if stage not in first]
+
+
+def stage_colours(stages: StageSet) -> list[str]:
+    """By stage: deeper sleep is a darker blue."""
+    if stages.wake is None:
+        return [style.colour(stage) for stage in range(len(stages.names))]
+    named = {stages.wake: style.ORANGE, stages.rem: style.PINK}
+    others = [stage for stage in range(len(stages.names)) if stage not in named]
+    depths = np.linspace(0.35, 1, len(others)) if len(others) > 1 else [0.75] * len(others)
+    named |= {s: to_hex(colormaps["Blues"](d)) for s, d in zip(others, depths, strict=True)}
+    return [named[stage] for stage in range(len(stages.names))]
+
+
+def draw_hypnogram(
+    axes: Axes, edges: Floats, labels: Integers, stages: StageSet, name: str
+) -> None:
+    """An unscored epoch is a gap, and REM is a thick bar."""
+    order = stage_order(stages)
+    levels = np.append(np.argsort(order), np.nan)[labels]
+    changes = np.flatnonzero(np.diff(labels, prepend=-2))
+    times = np.column_stack([edges[changes], edges[np.append(changes[1:], -1)]])
+    axes.plot(times.ravel(), levels[changes].repeat(2), color=style.INK, linewidth=0.9)
+    if stages.rem is not None:
+        bouts = edges[runs(labels == stages.rem)]
+        heights = np.full(len(bouts), order.index(stages.rem))
+        axes.hlines(heights, bouts[:, 0], bouts[:, 1], style.PINK, linewidth=4, zorder=3)
+    axes.set_yticks(range(len(order)), [style.short(stages.names[stage], 10) for stage in order])
+    axes.set(ylim=(len(order) - 0.3, -0.5), ylabel=name)
+
+
+def _stacked(heights: list[float]) -> tuple[Figure, list[Axes]]:
+    """Fixed margins, since a layout engine would draw everything twice."""
+    height = sum(heights) + _GAP * (len(heights) - 1) + _TOP + _BOTTOM
+    figure = Figure((style.WIDTH, height))
+    spacing = {
+        "left": _LEFT / style.WIDTH,
+        "right": 1 - _RIGHT / style.WIDTH,
+        "top": 1 - _TOP / height,
+        "bottom": _BOTTOM / height,
+        "hspace": _GAP / np.mean(heights),
+    }
+    axes = list(
+        figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw=spacing)
+    )
+    for own in axes:
+        own.yaxis.set_label_coords(-0.125, 0.5)
+    return figure, axes
+
+
+def _shade(axes: Axes, edges: Floats, marked: Booleans, colour: str, height: float) -> None:
+    spans = [(start, stop - start) for start, stop in edges[runs(marked)]]
+    across = axes.get_xaxis_transform()
+    axes.broken_barh(
+        spans, (0, height), color=colour, linewidth=0, transform=across, zorder=1 - height
+    )
+
+
+def _number_reviews(axes: Axes, outcome: Outcome, edges: Floats) -> None:
+    """The ranks of the most doubtful stretches, but for one that would overprint a better one."""
+    marks = outcome.prediction.marks
+    taken: list[float] = []
+    for row in review_rows(outcome)[:REVIEWED]:
+        middle = row["onset"] + (row["duration"] - marks.durations[0]) / 2
+        time = float(np.interp(middle, marks.onsets, (edges[:-1] + edges[1:]) / 2))
+        if all(abs(time - other) > 0.012 * np.ptp(edges) for other in taken):
+            axes.text(time, 1.02, str(row["rank"]), ha="center", va="bottom", fontsize=8)
+            taken.append(time)
