@@ -140,3 +140,5 @@ def _number_reviews(axes: Axes, outcome: Outcome, edges: Floats) -> None:
         if all(abs(time - other) > 0.012 * np.ptp(edges) for other in taken):
             axes.text(time, 1.02, str(row["rank"]), ha="center", va="bottom", fontsize=8)
             taken.append(time)
+    if taken:
+        axes.text(-0.02, 1.06, "review", ha="right", fontsize=8, transform=axes.transAxes)

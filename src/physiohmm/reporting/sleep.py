@@ -1,0 +1,122 @@
+"""Sleep statistics for the cohort, and a few nights in detail."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from physiohmm.io.records import Entry
+from physiohmm.reporting import sleep_statistics, style
+from physiohmm.reporting.comparison import chosen
+from physiohmm.reporting.document import Document
+from physiohmm.reporting.material import Material
+from physiohmm.reporting.night import REVIEWED, night_figure, time_axis
+from physiohmm.reporting.plots import draw_signed
+from physiohmm.reporting.wording import counted, listed
+from physiohmm.signals.spectrogram import FREQUENCIES
+from physiohmm.tasks.base import Outcome
+from physiohmm.tasks.sleep.inputs import night_quantiles
+from physiohmm.tasks.sleep.stages import StageSet
+from physiohmm.tasks.sleep.summaries import night_row, review_rows
+
+_MOST_FEATURES = 15
+_MOST_COLUMNS = 3000  # of an image, which is more than a page can show
+
+
+def write(document: Document, material: Material) -> None:
+    if not material.outcomes:
+        return
+    sleep_statistics.write(document, material)
+    document.section("Nights")
+    nights = {name: night_row(outcome) for name, outcome in material.outcomes.items()}
+    unusual = [name for name, night in nights.items() if night["unusual"]]
+    unusual.sort(key=lambda name: -nights[name]["novelty"])
+    reasons, leader = chosen(material, unusual), material.leader
+    document.text(
+        f"{len(reasons)} of {counted(len(nights), 'night')}, as staged by {leader}. Every night "
+        f"is in {leader}/predictions/, and its statistics and stretches to review are in "
+        f"{leader}/tables/. Numbers above the probabilities rank the stretches to review."
+    )
+    if unusual:
+        document.text(
+            f"Unlike the model's training data, so check the channels: {listed(unusual, 10)}.",
+            kind="caveat",
+        )
+    entries = {entry.recording: entry for entry in material.entries(list(reasons))}
+    for name, reason in reasons.items():
+        outcome, night = material.outcomes[name], nights[name]
+        stages = material.stages(outcome.prediction.marks.names)
+        document.heading(name)
+        figure, top = detailed_night(outcome, stages, entries[name], " ")
+        caption = [
+            reason,
+            "Unlike the model's training data." * bool(night["unusual"]),
+            f"Of {counted(night['epochs'], 'epoch')}, {night['missing']:,} had no usable signal.",
+            top,
+        ]
+        document.figure(f"night {name}", figure, " ".join(filter(None, caption)))
+        rows = sleep_statistics.night_rows(outcome, stages)
+        units = "Minutes, unless marked. Sampled: mean and 95% interval over sampled paths."
+        document.table(f"night {name} statistics", rows, units, digits=1, beside=True)
+        doubts = "What to review: the stretches with the most expected errors, in epochs."
+        rows = _review(outcome)
+        document.table(f"night {name} review", rows, doubts, shown=REVIEWED, digits=1, beside=True)
+
+
+def detailed_night(
+    outcome: Outcome, stages: StageSet, entry: Entry, title: str
+) -> tuple[Figure, str]:
+    """A night under its spectrogram or else its features, and a sentence that says which."""
+    edges, _ = time_axis(outcome)
+    if entry.spectrogram is None or np.isnan(entry.spectrogram).all():
+        figure, axes = night_figure(outcome, stages, title, spare=1.6)
+        return figure, _draw_features(axes, entry, edges[0], edges[-1])
+    figure, axes = night_figure(outcome, stages, title, spare=1.1)
+    decibels = entry.spectrogram[:: 1 + len(edges) // _MOST_COLUMNS].astype(float)
+    decibels -= np.nanmedian(decibels)
+    low, high = np.nanquantile(decibels, [0.03, 0.99])
+    extent = edges[0], edges[-1], FREQUENCIES[0] - 0.5, FREQUENCIES[-1] + 0.5
+    image = axes.imshow(
+        decibels.T, "viridis", aspect="auto", vmin=low, vmax=high, origin="lower", extent=extent
+    )
+    image.set_interpolation("none")
+    axes.set_ylabel("EEG (Hz)")
+    figure.colorbar(image, axes.inset_axes((1.015, 0, 0.015, 1)), label="Relative dB")
+    return figure, "On top is the spectrogram of the first EEG channel."
+
+
+def _draw_features(axes: Axes, entry: Entry, start: float, end: float) -> str:
+    table = entry.features
+    shown = np.unique(np.linspace(0, len(table.names) - 1, _MOST_FEATURES).round().astype(int))
+    values = table.values[:: 1 + len(table.onsets) // _MOST_COLUMNS, shown].astype(float)
+    low, middle, high = night_quantiles(values)
+    scaled = (values - middle) / np.where(high > low, high - low, np.inf)
+    extent = start, end, len(shown) - 0.5, -0.5
+    draw_signed(axes, scaled.T, vmin=-0.8, vmax=0.8, extent=extent)
+    names = [style.short(table.names[index], 22) for index in shown]
+    axes.set_yticks(range(len(shown)), names, fontsize=6)
+    axes.tick_params(axis="y", length=0)
+    return (
+        f"On top are {len(shown)} of {counted(len(table.names), 'feature')}: red is above the "
+        "night's median, and blue below."
+    )
+
+
+def _review(outcome: Outcome) -> list[dict[str, Any]]:
+    return [
+        {
+            "Rank": row["rank"],
+            "From (h:mm:ss)": _elapsed(row["onset"]),
+            "Minutes": row["duration"] / 60,
+            "Label": row["label"],
+            "Or": row["alternative"],
+            "Errors": row["expected_errors"],
+        }
+        for row in review_rows(outcome)
+    ]
+
+
+def _elapsed(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

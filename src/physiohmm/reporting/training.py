@@ -1,0 +1,106 @@
+"""Every start's curve, and how far the starts agree."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from physiohmm.reporting import style
+from physiohmm.reporting.comparison import evenly
+from physiohmm.reporting.document import Document
+from physiohmm.reporting.material import ModelResults
+
+_MOST_PANELS = 12
+_MOST_LINES = 100
+_MOST_POINTS = 200
+# These members are averaged, and do not compete. Their curves are noted at intervals.
+_MEMBERS = {
+    "network": "Twentieths of training",
+    "networks": "Twentieths of training",
+    "trees": "Round",
+}
+
+
+def write(document: Document, name: str, model: ModelResults) -> None:
+    folds = model.metrics["folds"]
+    kept = _by_group(list(folds.values())[-1]["starts"])
+    if not kept or not model.is_trained_here:
+        return
+    shown = list(kept)[:_MOST_PANELS]
+    figure, grid = style.panels(len(shown), min(len(shown), 3), 2.1)
+    for axes, group in zip(grid, shown, strict=True):
+        others = evenly([start for start in kept[group] if not start["chosen"]], _MOST_LINES)
+        for start in others + [start for start in kept[group] if start["chosen"]]:
+            history = np.array(start["history"], float)
+            steps = np.unique(np.linspace(1, len(history), _MOST_POINTS).round().astype(int))
+            end = "o" if start["stop_reason"] == "converged" else "x"
+            colour = style.BLUE if start["chosen"] else style.GREY
+            axes.plot(steps, history[steps - 1], color=colour, marker=end, markevery=[-1], ms=4)
+        axes.set_xlabel(_MEMBERS.get(group, "Iteration"))
+        axes.set_title(style.short(group))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    grid[0].set_ylabel("Objective per step")
+    starts = [
+        {"Fold": fold, "Part": start["group"], "Stop": start["stop_reason"]}
+        | {"Kept": start["chosen"], "Starved states": len(start["starved_states"])}
+        | {"Iteration": iteration, "Objective": value}
+        for fold, own in folds.items()
+        for start in own["starts"]
+        for iteration, value in enumerate(start["history"], 1)
+    ]
+    caption = (
+        "Training, with the kept starts in blue. A dot ends a start that converged, and a cross "
+        f"any other. Every fold's curves are in {document.file(f'{name} curves', starts)}."
+    )
+    document.figure(f"{name} training", figure, caption)
+    _agreement(document, name, folds)
+    _choices(document, name, folds)
+
+
+def _by_group(starts: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    groups = defaultdict(list)
+    for start in starts:
+        if start["history"]:
+            groups[start["group"]].append(start)
+    return groups
+
+
+def _agreement(document: Document, name: str, folds: dict[str, Any]) -> None:
+    rows = []
+    for fold, own in [list(folds.items())[-1], *list(folds.items())[:-1]]:
+        for group, starts in _by_group(own["starts"]).items():
+            ends = [start["history"][-1] for start in starts if start["history"][-1] is not None]
+            stops = Counter(start["stop_reason"] for start in starts)
+            rows.append(
+                {"Fold": fold}
+                | ({"Part": group} if group else {})
+                | {
+                    "Stops": ", ".join(f"{count} {stop}" for stop, count in sorted(stops.items())),
+                    "Best objective": max(ends, default=None),
+                    "Best minus worst": max(ends) - min(ends) if len(ends) > 1 else None,
+                    "Starved states": sum(len(s["starved_states"]) for s in starts if s["chosen"]),
+                }
+            )
+    caption = (
+        "How far the starts agree, in their last objective per step. A wide gap means that more "
+        "`restarts` may find a better model. The fold “all” is the kept model."
+    )
+    shown = max(4, sum(row["Fold"] == rows[0]["Fold"] for row in rows))
+    document.table(f"{name} starts", rows, caption, shown=min(shown, 30), digits=4)
+
+
+def _choices(document: Document, name: str, folds: dict[str, Any]) -> None:
+    rows = [
+        {"Fold": fold} | {key.capitalize(): _plain(value) for key, value in trial.items()}
+        for fold, own in folds.items()
+        for trial in own["trials"]
+    ]
+    caption = "The settings that were tried inside each training fold. The highest score won."
+    document.table(f"{name} trials", rows, caption, shown=12)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {own}" for name, own in value.items())
+    return value
