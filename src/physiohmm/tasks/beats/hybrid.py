@@ -41,7 +41,7 @@ class BeatHybrid:
 
     @property
     def curves(self) -> Sequence[Curve]:
-        own = [Curve(trees.history, "capped", True, group="trees") for trees in self.members]
+        own = [Curve(trees.history, "scheduled", True, group="trees") for trees in self.members]
         return [*self.bank.curves, *own]
 
     def predict(self, features: Beats, decoder: str) -> Prediction:

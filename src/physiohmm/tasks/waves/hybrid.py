@@ -37,6 +37,10 @@ class WaveHybrid:
     chain: HMM
     curves: tuple[Curve, ...]
 
+    @property
+    def evidence_weight(self) -> float:
+        return _EVIDENCE_WEIGHT
+
     def predict(self, features: Leads, decoder: str) -> Prediction:
         return mark_waves(features, self.chain, self._score, decoder)
 
@@ -99,7 +103,7 @@ class HybridTrainer(Trainer[Leads]):
         shape = cycle(STATES_PER_PART)
         paths = [own.states for own in prepared.excerpts]
         chain = starts.hmm_from_paths(paths, shape, Scores(shape.n_states))
-        curves = tuple(Curve(history, "capped", True, group="network") for _, history in parts)
+        curves = tuple(Curve(history, "scheduled", True, group="network") for _, history in parts)
         return WaveHybrid(prepared.scaling, tuple(network for network, _ in parts), chain, curves)
 
 
