@@ -70,7 +70,7 @@ def _typical(document: Document, material: Material) -> None:
     grid[0].set_ylabel("Height, with the usual QRS as 1")
     figure.supxlabel("Milliseconds from the QRS complex", fontsize=9)
     caption = (
-        f"The typical beat of each class, as labelled by {material.leader}: the median within a "
+        f"The typical beat of each class, as labelled by “{material.leader}”: the median within a "
         "recording (grey), and across recordings (blue)."
     )
     document.figure("typical beats", figure, caption)

@@ -21,12 +21,12 @@ def caveats(material: Material) -> Iterator[str]:
         kept = sum(int(o.prediction.columns["scored"].sum()) for o in material.outcomes.values())
         total = sum(len(o.prediction.marks.labels) for o in material.outcomes.values())
         yield (
-            f"With `complete`, the {counted(kept, 'scored epoch')} were kept and learnt from, and "
+            f"With “complete”, the {counted(kept, 'scored epoch')} were kept and learnt from, and "
             f"{total - kept:,} were filled in. The filled epochs were not checked against anything."
         )
     if settings["trim_wake"] is not None:
         yield (
-            f"With `trim_wake`, annotated nights were cut to {settings['trim_wake']:g} min either "
+            f"With “trim_wake”, annotated nights were cut to {settings['trim_wake']:g} min either "
             "side of the reference's sleep. Scores do not compare with those on whole recordings, "
             "and sleep latency and efficiency refer to the cut night."
         )
@@ -39,7 +39,7 @@ def caveats(material: Material) -> Iterator[str]:
         yield BEAT_SOURCES[source]
     for name, model in material.ranked.items():
         if said := list(_of_model(model)):
-            yield f"Model {name}: {' '.join(said)}"
+            yield f"Model “{name}”: {' '.join(said)}"
 
 
 def beat_source(material: Material) -> str | None:

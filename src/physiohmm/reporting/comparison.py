@@ -59,7 +59,7 @@ def chosen(material: Material, unusual: Sequence[str] = ()) -> dict[str, str]:
                 f"{rank} of {len(ranked):,} by accuracy" if ranked[1:] else "The only one scored"
             )
             scores = f"accuracy {written(row['accuracy'])}, kappa {written(row['kappa'])}"
-            reasons[ranked[place]] = f"{which}: {scores}."
+            reasons[ranked[place]] = f"{which} ({scores})."
     for name in [name for name in unusual if name not in reasons][:_MOST_OF_A_KIND]:
         reasons[name] = ""
     others = sorted(material.outcomes.keys() - set(ranked) - reasons.keys())

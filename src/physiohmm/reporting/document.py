@@ -11,7 +11,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from physiohmm.io.exports import write_columns
-from physiohmm.reporting.style import WIDTH
+from physiohmm.reporting.style import GREY, WIDTH
 from physiohmm.reporting.wording import Estimate, written
 
 Row = Mapping[str, Any]
@@ -28,9 +28,10 @@ class Section:
 
 
 class Document:
-    def __init__(self, figures: Path, tables: Path) -> None:
+    def __init__(self, figures: Path, tables: Path, stamp: str) -> None:
+        """`stamp` is written in a corner of each figure, since its file may travel alone."""
         self.sections: list[Section] = []
-        self._figures, self._tables = figures, tables
+        self._figures, self._tables, self._stamp = figures, tables, stamp
 
     def section(self, title: str) -> None:
         """Start a section. One that stays empty is left out of the page."""
@@ -48,6 +49,7 @@ class Document:
         self._add("facts", facts=facts)
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
+        figure.text(0.998, 0.005, self._stamp, ha="right", va="bottom", fontsize=6.5, color=GREY)
         drawn = io.StringIO()
         figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
         svg = _NOT_IN_XML.sub(" ", drawn.getvalue()).encode()

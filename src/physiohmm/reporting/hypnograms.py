@@ -21,7 +21,7 @@ _MOST_PANELS = 12
 def verdict(material: Material) -> Iterator[str]:
     metrics = material.models[material.leader].metrics
     if len(material.scored) > 1:
-        yield f"The model {material.leader} has the highest held-out likelihood."
+        yield f"The model “{material.leader}” has the highest held-out likelihood."
     gain = Estimate(metrics["duration_gain"]["difference"], metrics["duration_gain"]["interval"])
     outcome = {1: "better than", 0: "no clearly better or worse than", -1: "worse than"}[gain.sign]
     yield (

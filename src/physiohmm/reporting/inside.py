@@ -26,7 +26,8 @@ def write(document: Document, material: Material) -> None:
     document.section("Inside the models")
     document.text("Each is the model kept as model.npz, which learnt from all training recordings.")
     for name, model in material.ranked.items():
-        document.heading(f"{name} ({model.metrics['kind']})")
+        kind = model.metrics["kind"]
+        document.heading(name if name == kind else f"{name} ({kind})")
         predictor = model.stored.predictor
         if isinstance(predictor, GenerativeStager):
             _generative_stager(document, material, name, predictor)
@@ -73,12 +74,15 @@ def _hybrid_stager(document: Document, material: Material, name: str, stager: Hy
         "arc at each epoch, so this chain rules alone only where the signal is missing."
     )
     write_chain(document, name, chain, stage_colours(material.stages(stager.labels)), caption)
-    if name != material.leader or not material.outcomes:
+    own = (
+        material.outcomes.values() if name == material.leader else material.models[name].outcomes()
+    )
+    nights = {o.recording: o.prediction for o in evenly(list(own), _NIGHTS_FOR_PORTRAITS)}
+    if not nights:
         return
     sums, weights, inputs = [], [], stager.inputs
-    nights = evenly(list(material.outcomes), _NIGHTS_FOR_PORTRAITS)
-    for entry in material.entries(nights):
-        prediction = material.outcomes[entry.recording].prediction
+    for entry in material.entries(list(nights)):
+        prediction = nights[entry.recording]
         relative = inputs(entry.features)[:, -len(inputs.names) :]
         sums.append(prediction.probabilities.T @ np.nan_to_num(relative))
         weights.append(prediction.probabilities.T @ ~np.isnan(relative))

@@ -33,10 +33,10 @@ def write(document: Document, material: Material) -> None:
     document.text(
         f"We analysed {data_phrase(material)}, with physiohmm {version} (seed {seed}).",
         *_preparation(material),
-        *(described(name, model, material.task) for name, model in material.models.items()),
-        *protocol_phrases(material),
-        *(_scoring(material) if material.scored else ()),
     )
+    for name, model in material.models.items():
+        document.text(described(name, model, material.task))
+    document.text(*protocol_phrases(material), *(_scoring(material) if material.scored else ()))
     if material.credit:
         document.text(f"Data: {material.credit}")
 
@@ -74,7 +74,7 @@ def _protocol(model: ModelResults) -> str:
         case "cross-validation":
             alone = len(folds) == model.metrics["n_subjects"]
             how = "leaving one subject out at a time" if alone else "split by subject"
-            rest = f" A model of all annotated recordings labelled the other {labelled:,}."
+            rest = f" A final model labelled {counted(labelled, 'further recording')}."
             return (
                 f"Cross-validation in {len(folds)} folds, {how}, so no model was scored on a "
                 f"subject that it learnt from.{rest * bool(labelled)}"

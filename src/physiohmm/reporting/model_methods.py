@@ -35,10 +35,9 @@ def described(name: str, model: ModelResults, task: str) -> str:
         sentences = list(_generative(start, model, task))
     if task == "sleep":
         inputs = predictor.inputs
-        scales = " and as they are" if inputs.plain.any() else ""
-        scales += ", amplitudes included" * (design.get("amplitude") == "absolute")
+        scales = f", and {inputs.plain.sum()} of them also as they are" * bool(inputs.plain.any())
         sentences.append(
-            f"It saw {counted(len(inputs.names), 'feature')}, relative to the night's own{scales}."
+            f"It saw {counted(len(inputs.names), 'feature')}, scaled within each night{scales}."
         )
     weight = getattr(predictor, "evidence_weight", 1)
     weighted = f", with the emissions' log-likelihoods weighted by {weight:g}" * (weight != 1)
@@ -75,7 +74,8 @@ def _generative(start: str, results: ModelResults, task: str) -> Iterator[str]:
     whose = {"sleep": "", "waves": " in a cardiac cycle"}.get(task, " for each class")
     order = design["topology"] or ("left-to-right" if task == "beats" else "ergodic")
     shape = "" if task == "waves" else f" ({order if isinstance(order, str) else 'masked'})"
-    free = " that were free of the labels in training" * (not design["supervised"])
+    unnamed = task == "sleep" and predictor.labels != results.stored.labels
+    free = " that were free of the labels in training" * (unnamed or not design["supervised"])
     stays = f", with {design.get('law')} stay lengths".replace("table", "tabulated")
     yield (
         f"{start} was an HMM of {counted(model.n_states, 'state')}{shape}{whose}{free}"

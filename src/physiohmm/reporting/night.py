@@ -36,7 +36,7 @@ def night_figure(
     tall = 0.3 + 0.15 * min(len(stages.names), 16)
     figure, axes = _stacked([spare] * bool(spare) + [tall] * (3 if reference else 2))
     decoded, chances = axes[-2:]
-    axes[0].set_title(title or style.short(outcome.recording, 80))
+    axes[0].set_title(title or style.short(outcome.recording, 80), weight="bold")
     draw_hypnogram(decoded, edges, prediction.marks.labels, stages, "Model")
     if reference:
         draw_hypnogram(axes[-3], edges, reference.labels, stages, "Reference")

@@ -27,7 +27,7 @@ def write(document: Document, material: Material) -> None:
 
 
 def _without_scores(material: Material) -> Iterator[str]:
-    yield f"The model {material.leader} labelled {counted(len(material.outcomes), 'recording')}."
+    yield f"The model “{material.leader}” labelled {counted(len(material.outcomes), 'recording')}."
     if material.settings["complete"]:
         yield "Partly scored nights were completed, so there is no cross-validated score."
     elif any(sample.annotation for sample in material.samples):
@@ -41,27 +41,27 @@ def _verdict(material: Material) -> Iterator[str]:
     subjects = counted(best.metrics["n_subjects"], "subject")
     kappa = estimate(best.metrics, "kappa")
     if kappa.value is None:
-        yield f"The kappa of {name} on {subjects} is undefined: no two labels could be compared."
+        yield f"The kappa of “{name}” on {subjects} is undefined: there is nothing to tell apart."
         return
     ranks = "ranks first, with" if others else "reached"
-    yield f"The model {name} {ranks} a Cohen's kappa of {kappa} on {subjects}."
+    yield f"The model “{name}” {ranks} a Cohen's kappa of {kappa} on {subjects}."
     if kappa.interval is None:
         yield "These subjects are too few for an interval."
     if not others:
         return
     rival, results = others[0]
     if results.metrics["seen_in_training"]:
-        yield f"The model {rival} was run on its own training data, and is not compared."
+        yield f"The model “{rival}” was run on its own training data, and is not compared."
         return
     lead, _ = lead_over(material, rival)
-    yield f"Its paired lead over {rival} is {lead}" + (
+    yield f"Its paired lead over “{rival}” is {lead}" + (
         "."
         if lead.interval is None
         else ", more than the choice of subjects explains."
         if lead.sign > 0
         else ", so these subjects do not show which is better."
         if lead.sign == 0
-        else f": on the recordings that both scored, {rival} is better."
+        else f": on the recordings that both scored, “{rival}” is better."
     )
 
 

@@ -38,7 +38,7 @@ _TASKS: dict[str, tuple[str, tuple[Writer, ...]]] = {
 def write_report(material: Material, page: Path, figures: Path, tables: Path) -> None:
     """`figures` and `tables` are empty folders, which get each figure as SVG and table as TSV."""
     subtitle, writers = _TASKS[material.task]
-    document = Document(figures, tables)
+    document = Document(figures, tables, stamp="synthetic" * material.synthetic)
     with styled():
         for write in (overview.write, *writers, methods.write, inputs.write):
             write(document, material)

@@ -145,7 +145,7 @@ def _recordings(document: Document, material: Material) -> None:
             row[f"Kappa of {name}"] = model.metrics["recordings"].get(recording, {}).get("kappa")
         rows.append(row)
     caption = (
-        f"The worst recordings first, by the accuracy of {material.leader}. Where the reference "
+        f"The worst recordings first, by the accuracy of “{material.leader}”. Where the reference "
         "holds one label only, kappa is 0 or undefined however good the model is."
     )
     document.table("recordings", rows, caption, shown=10)

@@ -34,7 +34,7 @@ def write(document: Document, material: Material) -> None:
     unusual.sort(key=lambda name: -nights[name]["novelty"])
     reasons, leader = chosen(material, unusual), material.leader
     document.text(
-        f"{len(reasons)} of {counted(len(nights), 'night')}, as staged by {leader}. Every night "
+        f"{len(reasons)} of {counted(len(nights), 'night')}, as staged by “{leader}”. Every night "
         f"is in {leader}/predictions/, and its statistics and stretches to review are in "
         f"{leader}/tables/. Numbers above the probabilities rank the stretches to review."
     )
@@ -47,8 +47,7 @@ def write(document: Document, material: Material) -> None:
     for name, reason in reasons.items():
         outcome, night = material.outcomes[name], nights[name]
         stages = material.stages(outcome.prediction.marks.names)
-        document.heading(name)
-        figure, top = detailed_night(outcome, stages, entries[name], " ")
+        figure, top = detailed_night(outcome, stages, entries[name])
         caption = [
             reason,
             "Unlike the model's training data." * bool(night["unusual"]),
@@ -59,13 +58,13 @@ def write(document: Document, material: Material) -> None:
         rows = sleep_statistics.night_rows(outcome, stages)
         units = "Minutes, unless marked. Sampled: mean and 95% interval over sampled paths."
         document.table(f"night {name} statistics", rows, units, digits=1, beside=True)
-        doubts = "What to review: the stretches with the most expected errors, in epochs."
+        doubts = "What to review: the stretches with the most epochs expected to be wrong."
         rows = _review(outcome)
         document.table(f"night {name} review", rows, doubts, shown=REVIEWED, digits=1, beside=True)
 
 
 def detailed_night(
-    outcome: Outcome, stages: StageSet, entry: Entry, title: str
+    outcome: Outcome, stages: StageSet, entry: Entry, title: str = ""
 ) -> tuple[Figure, str]:
     """A night under its spectrogram or else its features, and a sentence that says which."""
     edges, _ = time_axis(outcome)
@@ -107,7 +106,7 @@ def _review(outcome: Outcome) -> list[dict[str, Any]]:
     return [
         {
             "Rank": row["rank"],
-            "From (h:mm:ss)": _elapsed(row["onset"]),
+            "From": _elapsed(row["onset"]),
             "Minutes": row["duration"] / 60,
             "Label": row["label"],
             "Or": row["alternative"],

@@ -39,7 +39,7 @@ def write(document: Document, material: Material) -> None:
     nights, stages = evenly(scored, _MOST_NIGHTS), material.stages(scored[0].prediction.marks.names)
     drawn = f" An even sample of {len(nights)} nights is drawn." * (len(nights) < len(scored))
     document.text(
-        f"Of the model {material.leader}. A single decoded hypnogram is smoother than a real "
+        f"These are from “{material.leader}”. A decoded hypnogram is often smoother than a real "
         "night, so each statistic is also given as its mean over paths sampled from the model.",
         "Without lights-off and lights-on in the sheet, time in bed is the whole recording."
         * any(None in outcome.lights for outcome in scored),

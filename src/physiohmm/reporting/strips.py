@@ -24,7 +24,7 @@ def start_recordings(document: Document, material: Material, legend: str) -> dic
     if reasons:
         document.text(
             f"{len(reasons)} of {counted(len(material.outcomes), 'recording')}, as labelled by "
-            f"{material.leader}; all are in {material.leader}/predictions/. {legend}"
+            f"“{material.leader}”; all are in {material.leader}/predictions/. {legend}"
         )
     return reasons
 

@@ -83,8 +83,8 @@ def _agreement(document: Document, name: str, folds: dict[str, Any]) -> None:
                 }
             )
     caption = (
-        "How far the starts agree, in their last objective per step. A wide gap means that more "
-        "`restarts` may find a better model. The fold “all” is the kept model."
+        "How far the starts agree, in their last objective per step. Where they compete, a wide "
+        "gap means that more starts may find a better model. The fold “all” is the kept model."
     )
     shown = max(4, sum(row["Fold"] == rows[0]["Fold"] for row in rows))
     document.table(f"{name} starts", rows, caption, shown=min(shown, 30), digits=4)

@@ -86,7 +86,7 @@ def _mistakes(document: Document, material: Material) -> None:
         if (own := scores["boundaries"][f"{wave} onset"])["missed"] + own["extra"]
     ]
     rows.sort(key=lambda row: -row["Missed"] - row["Extra"])
-    caption = f"The typical mistakes of {material.leader}: where most onsets were missed or extra."
+    caption = f"Typical mistakes of “{material.leader}”: where most onsets were missed or extra."
     document.table("mistakes", rows, caption, shown=8)
 
 

@@ -35,7 +35,7 @@ class Estimate:
 def written(value: Any, digits: int = 3) -> str:
     match value:
         case Estimate():
-            return value.text(digits)
+            return value.text(digits).replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
         case bool():
             return "yes" if value else "no"
         case str():
