@@ -1,6 +1,6 @@
 """The figures of docs/beats.md, docs/waves.md and docs/segments.md, on one core.
 
-    uv run --group peers python tests/benchmarks/ecg.py DATA {detection,beats,waves,holter,segments}
+    uv run --group peers python tests/benchmarks/ecg.py DATA PART
 
 DATA holds the folders mitdb, ludb and slpdb-eeg, each with its sample sheet. `holter` needs Linux.
 """
@@ -12,6 +12,7 @@ import re
 import sys
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -63,14 +64,14 @@ def detection(data):
     import neurokit2 as nk
     from sleepecg import detect_heartbeats
 
-    def neurokit(lead):
+    def by_neurokit(lead):
         cleaned = nk.ecg_clean(lead.samples.astype(float), lead.rate)
         return nk.ecg_peaks(cleaned, lead.rate)[1]["ECG_R_Peaks"] / lead.rate
 
     detectors = {
         "physiohmm": detect_beats,
         "SleepECG": lambda lead: detect_heartbeats(lead.samples / 1e3, lead.rate) / lead.rate,
-        "NeuroKit2": neurokit,
+        "NeuroKit2": by_neurokit,
     }
     counts = {name: np.zeros(4, int) for name in detectors}
     for header in sorted((data / "mitdb").glob("*.hea")):
@@ -104,7 +105,9 @@ def beats(data):
         print(name, f"kappa {metrics['kappa']:.3f}", metrics["confusion"])
         for label in "NSVF":
             own = {key: round(value or 0, 3) for key, value in metrics["ec57"][label].items()}
-            print(f"  {label} F1 {metrics['f1'][label]:.3f}", metrics["intervals"]["f1"][label], own)
+            print(
+                f"  {label} F1 {metrics['f1'][label]:.3f}", metrics["intervals"]["f1"][label], own
+            )
         for other, own in metrics["alternatives"].items():
             print(" ", other, own["f1"])
 
@@ -143,16 +146,23 @@ def report_waves(name, found, examples):
     print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
-def neurokit_waves(data, method):
+def neurokit(data):
+    """NeuroKit2's wave boundaries. A record on which it fails is left out, in its favour."""
     import neurokit2 as nk
 
-    for row in rows_of(data / "ludb", "test"):
-        (lead,) = read_recording(data / "ludb" / row["signal"], ecg=["ii"]).ecg
-        rate = round(lead.rate)
-        cleaned = nk.ecg_clean(lead.samples / 1e3, rate)
-        marks = nk.ecg_delineate(cleaned, nk.ecg_peaks(cleaned, rate)[1], rate, method)[1]
-        times = [np.array(marks[key], float) / rate for key in NEUROKIT_KEYS]
-        yield [own[np.isfinite(own)] for own in times]
+    test = list(wave_examples(data, "test"))
+    for method in ("dwt", "prominence"):
+        found, done = [], []
+        for row, example in zip(rows_of(data / "ludb", "test"), test, strict=True):
+            (lead,) = read_recording(data / "ludb" / row["signal"], ecg=["ii"]).ecg
+            rate = round(lead.rate)
+            cleaned = nk.ecg_clean(lead.samples.astype(float) / 1e3, rate)
+            with suppress(ValueError):
+                marks = nk.ecg_delineate(cleaned, nk.ecg_peaks(cleaned, rate)[1], rate, method)[1]
+                times = [np.array(marks[key], float) / rate for key in NEUROKIT_KEYS]
+                found.append([own[np.isfinite(own)] for own in times])
+                done.append(example)
+        report_waves(f"NeuroKit2 {method}, {len(done)} records", found, done)
 
 
 def waves(data, model_file):
@@ -175,8 +185,6 @@ def waves(data, model_file):
         report(f"lead {lead}", wave_examples(data, "test", lead))
     slower = wave_examples(data, "test", change=lambda own: resampled_to(own, 128, 0.01))
     report("128 Hz, gain 0.01", slower)
-    for method in ("dwt", "prominence"):
-        report_waves(f"NeuroKit2 {method}", list(neurokit_waves(data, method)), test)
 
 
 def mark_a_day(folder, model_file):
@@ -204,7 +212,9 @@ def holter(data, model_file):
             archive.save(model_file, model)
         np.resize(lead.samples.astype("<i2"), 86_400 * 360).tofile(folder / "day.dat")
         (folder / "day.hea").write_text("day 1 360 31104000\nday.dat 16 1000/mV 16 0 0 0 0 II\n")
-        job = multiprocessing.get_context("spawn").Process(None, mark_a_day, args=(folder, model_file))
+        job = multiprocessing.get_context("spawn").Process(
+            None, mark_a_day, args=(folder, model_file)
+        )
         job.start()
         job.join()
 
@@ -231,7 +241,7 @@ def segments(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (detection, beats, waves, holter, segments)}
+    parts = {part.__name__: part for part in (detection, beats, waves, neurokit, holter, segments)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)

@@ -92,3 +92,21 @@ def test_coarse_steps_give_the_same_times_at_any_gain():
     samples = (ecg(500, 0.05) * 20).round()
     found = detect_beats(Channel("II", samples, 500))
     assert detect_beats(Channel("II", -0.0013 * samples, 500)) == pytest.approx(found, abs=1e-6)
+
+
+def test_a_beat_of_a_sixth_of_the_height_is_found_in_its_gap():
+    samples = ecg(250, noise=0)
+    weak = slice(round((BEATS[30] - 0.3) * 250), round((BEATS[30] + 0.45) * 250))
+    samples[weak] /= 6
+    assert detect_beats(Channel("II", samples, 250)) == pytest.approx(BEATS, abs=0.004)
+
+
+def test_a_sudden_change_of_gain_loses_no_beat():
+    samples = ecg(250)
+    samples[round((BEATS[30] + 0.5) * 250) :] /= 4
+    assert detect_beats(Channel("II", samples, 250)) == pytest.approx(BEATS, abs=0.004)
+
+
+def test_blocks_lose_and_double_no_beat(monkeypatch):
+    monkeypatch.setattr("physiohmm.signals.heartbeats._BLOCK", round(BEATS[10] * 250))
+    assert detect_beats(Channel("II", ecg(250), 250)) == pytest.approx(BEATS, abs=0.002)

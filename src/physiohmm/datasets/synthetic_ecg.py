@@ -9,7 +9,6 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.io.marks import write_wfdb_annotations
-from physiohmm.io.physionet import import_wfdb
 from physiohmm.signals.marks import Marks
 from physiohmm.tasks.beats import classes
 from physiohmm.tasks.waves import cycle
@@ -80,18 +79,9 @@ def write_record(folder: Path, name: str, *, seed: int, subject: int, seconds: f
         ecg[rows] += np.cos(np.pi / 2 * phases.clip(-1, 1)) ** 2 @ heights
 
     folder.mkdir(parents=True, exist_ok=True)
-    import_wfdb().wrsamp(
-        name,
-        RATE,
-        ["mV"],
-        ["II"],
-        d_signal=np.rint(1000 * ecg).astype(np.int16)[:, None],
-        fmt=["16"],
-        adc_gain=[1000],
-        baseline=[0],
-        comments=["synthetic"],
-        write_dir=str(folder),
-    )
+    np.rint(1000 * ecg).astype("<i2").tofile(folder / f"{name}.dat")
+    header = f"{name} 1 {RATE} {len(ecg)}\n{name}.dat 16 1000/mV 16 0 0 0 0 II\n# synthetic\n"
+    (folder / f"{name}.hea").write_text(header)
     listed = [(beat.label, beat.time, 0.0) for beat in beats]
     write_wfdb_annotations(folder / f"{name}.atr", _marks(listed, classes.LABELS))
     listed = [wave[:3] for wave in waves]

@@ -1,6 +1,7 @@
 """Reference labels of beats, waves and stretches, and WFDB annotations of our own."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -227,8 +228,8 @@ def write_wfdb_annotations(path: Path | str, marks: Marks) -> None:
     # wfdb refuses to write no marks at all.
     times, letters, notes = zip(*rows or [(0.0, '"', "no marks")], strict=True)
     samples = np.maximum.accumulate(np.rint(np.array(times) * _WRITTEN_RATE).astype(int).clip(0))
-    # wfdb takes only plain file names.
-    with TemporaryDirectory() as folder:
+    # wfdb takes only plain file names, and warns about its own use of pandas.
+    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         physionet.import_wfdb().wrann(
             "marks",
             "ann",

@@ -34,6 +34,8 @@ def find_complexes(ecg: Floats) -> Floats:
     from scipy.ndimage import gaussian_filter1d
     from scipy.signal import butter, find_peaks, sosfiltfilt
 
+    if len(ecg) < _REFRACTORY * RATE:
+        return np.empty(0)
     band = sosfiltfilt(butter(2, _BAND, "bandpass", fs=RATE, output="sos"), ecg, padtype="even")
     energy = np.sqrt(gaussian_filter1d(band**2, _SMOOTHING * RATE))
     peaks, _ = find_peaks(energy, distance=_REFRACTORY * RATE)

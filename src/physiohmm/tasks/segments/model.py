@@ -16,8 +16,15 @@ from physiohmm.signals.marks import Marks
 from physiohmm.tasks.base import Example, Prediction, Trainer
 from physiohmm.tasks.segments.features import Framing, Trace
 
-DEFAULTS = {"states": 3, "codewords": 64, "components": 2, "order": 6, "longest": 20}
+DEFAULTS = {
+    "states": 3,
+    "codewords": 64,
+    "components": 2,
+    "order": 6,
+    "longest": 20,
+}
 _STEPS_PER_CLASS = 60_000
+_RAW_WEIGHT = 0.3  # or a few odd samples would make a stretch of their own
 _PIECE = 500  # steps
 _FRAMES_PER_STRETCH = 8
 _FRAME_SIZES = (4, 128)  # samples
@@ -142,7 +149,7 @@ class SegmentTrainer(Trainer[Trace]):
         self, prepared: SegmentData, parts: Sequence[banks.Runs], examples: Sequence[Example[Trace]]
     ) -> SegmentBank:
         bank = banks.assemble_bank(prepared.data, parts)
-        weight = self.design.evidence_weight or 1.0
+        weight = self.design.evidence_weight or (_RAW_WEIGHT if prepared.framing.size == 1 else 1.0)
         return SegmentBank(prepared.framing, bank, prepared.usual_steps, weight)
 
 

@@ -21,7 +21,7 @@ from physiohmm.tasks.waves.scoring import reference_labels, wave_metrics
 
 class WavesTask(Task[Leads]):
     labels = LABELS
-    recommended: Trained = Hybrid()
+    recommended: Trained = Hybrid(members=2)  # The networks take most of the marking time.
     kinds = frozenset({"discrete", "mixture", "autoregressive", "mealy", "duration", "hybrid"})
     unused = frozenset({"amplitude", "context", "supervised", "selection", "topology"})
 

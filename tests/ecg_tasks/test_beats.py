@@ -1,0 +1,134 @@
+import json
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.signal import resample_poly
+
+from ecg_tasks.study import as_bytes, fit, outcome_of, stored
+from physiohmm.errors import InputError
+from physiohmm.io.marks import read_beat_marks
+from physiohmm.models import designs
+from physiohmm.signals.marks import Marks
+from physiohmm.signals.recording import Recording
+from physiohmm.tasks.base import Example
+from physiohmm.tasks.beats.hybrid import chained
+from physiohmm.tasks.beats.scoring import beat_table, ec57
+from physiohmm.tasks.beats.task import BeatsTask
+from physiohmm.tasks.beats.textbook import varied_sample
+
+TASK = BeatsTask()
+HYBRID = designs.Hybrid(members=2, passes=30)
+N, S, V, F, Q = range(5)
+
+
+@pytest.fixture(scope="module")
+def examples(folder, recordings):
+    marks = [read_beat_marks(folder / f"{number}.atr") for number in range(3)]
+    features = [stored(TASK.measure(recording)) for recording in recordings]
+    return [Example(str(i), str(i), features[i], marks[i]) for i in range(3)]
+
+
+@pytest.fixture(scope="module")
+def model(examples):
+    return fit(TASK, HYBRID, examples[:2])
+
+
+def beats(times, labels, durations=0.0):
+    return Marks(
+        np.array(times, float), np.zeros(len(times)) + durations, np.array(labels), TASK.labels
+    )
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [designs.Discrete, designs.Mixture, designs.Autoregression, designs.Mealy, designs.Duration],
+)
+def test_every_bank_finds_ventricular_beats_and_never_names_an_unseen_class(kind, examples):
+    bank = fit(TASK, kind(states=5, restarts=1, max_iterations=3), examples[:2])
+    outcome = outcome_of(bank, examples[2])
+    assert TASK.metrics([outcome], np.random.default_rng(0))["f1"]["V"] > 0.9
+    assert not outcome.prediction.probabilities[:, Q].any()
+
+
+@pytest.mark.parametrize("decoder", ["viterbi", "posterior"])
+def test_the_hybrid_classifies_a_new_subject_from_detected_beats(decoder, model, examples):
+    metrics = TASK.metrics([outcome_of(model, examples[2], decoder)], np.random.default_rng(0))
+    json.dumps(metrics, allow_nan=False)
+    assert metrics["beat_source"] == "detected"
+    assert metrics["detection"]["f1"] == 1
+    assert min(metrics["f1"][label] for label in "NV") > 0.9
+    assert metrics["f1"]["S"] > 0.7
+
+
+def test_the_same_seed_gives_the_same_bytes(model, examples):
+    assert as_bytes(fit(TASK, HYBRID, examples[:2])) == as_bytes(model)
+
+
+def test_rate_gain_and_polarity_do_not_change_the_classes(model, examples, recordings, changed):
+    other = changed(-1e-4 * resample_poly(recordings[2].ecg[0].samples, 2, 1) + 5, rate=500)
+    labels = [
+        model.predict(features, "posterior").marks.labels
+        for features in (examples[2].features, TASK.measure(other))
+    ]
+    np.testing.assert_array_equal(*labels)
+
+
+@pytest.mark.parametrize("fault", [np.nan, 0])
+def test_given_beats_in_a_fault_are_missing_and_no_interval_spans_it(
+    fault, model, examples, changed
+):
+    times = examples[2].reference.onsets
+    features = TASK.measure(replace(changed(fault=fault), beats=times))
+    missing = model.predict(features, "posterior").columns["missing"]
+    assert missing[(times > 30) & (times < 40)].all()
+    assert not missing[(times < 26) | (times > 44)].any()
+    assert np.isnan(features.intervals[np.flatnonzero(missing)[-1] + 1])
+
+
+@pytest.mark.parametrize("times", [None, [5.0], [5.0, 6.0], [500.0]])
+@pytest.mark.parametrize("alive", [False, True])
+def test_dead_channels_and_lone_beats_get_valid_predictions(times, alive, model, changed):
+    recording = changed() if alive else changed(np.zeros(20_000))
+    features = TASK.measure(replace(recording, beats=times and np.array(times)))
+    prediction = model.predict(features, "viterbi")
+    assert prediction.probabilities.shape == (len(features.times), 5)
+    np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
+    assert prediction.columns["missing"].all() == (not alive or times == [500.0])
+
+
+def test_bad_studies_are_refused(examples):
+    with pytest.raises(InputError, match="`ecg`"):
+        TASK.measure(Recording(10))
+    with pytest.raises(InputError, match="no label"):
+        fit(TASK, HYBRID, [replace(examples[0], reference=beats([900], [N]))])
+
+
+def test_ec57_by_hand():
+    reference = beats([1, 2, 3, 4, 5, 6, 10], [N, V, V, F, S, N, -1], [0, 0, 0, 0, 0, 0, 3])
+    # 3 is missed by 0.2 s, which makes 3.2 extra; 11 lies in flutter.
+    table = beat_table(beats([1.1, 2, 3.2, 4, 5, 6, 11], [N, V, V, V, S, S, V]), reference)
+    scores = ec57(table)
+    assert (scores["detection"]["missed"], scores["detection"]["extra"]) == (1, 1)
+    assert (scores["ec57"]["V"]["sensitivity"], scores["ec57"]["V"]["precision"]) == (0.5, 0.5)
+    assert (scores["ec57"]["S"]["sensitivity"], scores["ec57"]["S"]["precision"]) == (1, 0.5)
+    assert scores["ec57"]["Q"]["f1"] is None
+
+
+def test_the_chain_weighs_paths_by_affinity_and_probability():
+    rng = np.random.default_rng(0)
+    affinity, alone = rng.uniform(0.2, 3, (3, 3)), rng.dirichlet(np.ones(3), 4)
+    expected = np.zeros((4, 3))
+    for path in product(range(3), repeat=4):
+        expected[range(4), path] += (
+            alone[range(4), path].prod() * affinity[path[:-1], path[1:]].prod()
+        )
+    chain, scores = chained(affinity, alone)
+    np.testing.assert_allclose(chain.posteriors([scores])[0], expected / expected[0].sum())
+
+
+def test_no_recording_crowds_the_others_out_of_a_class():
+    labels = [np.full(1000, S), np.array([S, -1, S, S]), np.full(4, V)]
+    rows = varied_sample(labels, np.random.default_rng(0), most=10)
+    assert [len(own) for own in rows] == [7, 3, 4]
