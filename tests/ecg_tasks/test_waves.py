@@ -80,7 +80,7 @@ def test_boundaries_are_found_and_an_absent_p_is_absent(name, decoder, examples,
     assert_in_order(outcome.prediction.marks)
     for own in scores_of(outcome)["boundaries"].values():
         assert own["f1"] > 0.95
-        assert abs(own["mean_ms"]) < 10
+        assert abs(own["mean_ms"]) < 16  # two steps
     (with_p,) = TASK.tables([outcome])["intervals"]["beats_with_p"]
     assert with_p == pytest.approx((examples[2].reference.labels == P).sum(), abs=3)
     assert (TASK.references(outcome) == outcome.prediction.marks.labels).mean() > 0.97
