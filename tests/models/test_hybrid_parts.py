@@ -8,23 +8,30 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from physiohmm.markov import MarkovChain, allowed_by_labels
 from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain, label_likelihood
 from physiohmm.models.linear import fit_discriminant
-from physiohmm.models.network import Recipe, fit_network, log_softmax, loss_gradient
+from physiohmm.models.network import (
+    Recipe,
+    chained_gradient,
+    fit_network,
+    log_softmax,
+    loss_gradient,
+)
 
 CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
 
 
-def test_the_networks_gradient_equals_finite_differences():
+@pytest.mark.parametrize("objective", [loss_gradient, chained_gradient])
+def test_the_networks_gradient_equals_finite_differences(objective):
     rng = np.random.default_rng(0)
     inputs, targets = rng.normal(size=(2, 9, 3)), rng.integers(-1, 2, (2, 9))
     network, _ = fit_network(inputs, targets, 2, Recipe(4, 3, (1, 4), channels=3), rng)
     network = replace(network, layers=[rng.normal(size=own.shape) / 2 for own in network.layers])
     outputs, trace = network.run(inputs)
-    gradients = network.gradients(trace, loss_gradient(outputs, targets, 2)[1])
+    gradients = network.gradients(trace, objective(outputs, targets, 2)[1])
     for weights, gradient in zip(network.layers, gradients, strict=True):
 
         def loss(flat, weights=weights):
             kept, weights[...] = weights.copy(), flat.reshape(weights.shape)
-            value = -loss_gradient(network.run(inputs)[0], targets, 2)[0]
+            value = -objective(network.run(inputs)[0], targets, 2)[0]
             weights[...] = kept
             return value
 
@@ -66,24 +73,23 @@ def opinions(rng, labels, skill):
 def test_the_chains_gradient_equals_finite_differences():
     rng, labels = np.random.default_rng(0), np.array([0, 0, 1, -1, 1, 1, 0])
     said, allowed = opinions(rng, labels, 1), allowed_by_labels([labels], [0, 1])
-    said.single[4] = np.nan
+    said.single[4] = said.paired[4] = said.linear[4] = np.nan
 
     def objective(vector):
-        chain = ScoredChain(CHAIN, vector[:4], vector[4:].reshape(2, 2))
+        chain = ScoredChain(CHAIN, 0.7, vector[:2], vector[2])
         return label_likelihood(chain, [said], allowed)
 
-    vector = rng.normal(size=8)
+    vector = rng.normal(size=3)
     numeric = approx_fprime(vector, lambda own: objective(own)[0], 1e-7)
     np.testing.assert_allclose(objective(vector)[1], numeric, atol=1e-5)
 
 
-def test_the_chain_learns_whom_to_believe_given_enough_subjects():
+def test_the_chain_is_fitted_only_given_enough_subjects():
     rng = np.random.default_rng(0)
     labels = [CHAIN.sample(400, rng) for _ in range(10)]
-    said = [opinions(rng, own, 1.2) for own in labels]
+    blind = np.full((400, 2, 2), np.log(0.5))
+    said = [replace(opinions(rng, own, 1.2), paired=blind) for own in labels]
     chain, curve = fit_chain(CHAIN, said, labels, n_subjects=1000)
-    assert chain.weights[:3] == pytest.approx([0, 0, 1], abs=0.12)
-    assert curve.stop_reason == "converged"
-    assert fit_chain(CHAIN, said, labels, n_subjects=4)[0].weights[0] == pytest.approx(
-        0.3, abs=0.01
-    )
+    np.testing.assert_allclose(np.exp(chain.transitions(said[0])[0]), CHAIN.transitions, atol=0.1)
+    assert (chain.linear, curve.stop_reason) == (pytest.approx(1, abs=0.12), "converged")
+    assert abs(fit_chain(CHAIN, said, labels, n_subjects=4)[0].stickiness).max() < 0.01

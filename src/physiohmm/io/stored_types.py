@@ -31,7 +31,7 @@ _BY_MODULE = {
     "tasks.hypnograms.task": "HypnogramModels",
     "tasks.sleep.builtin": "BuiltinStager",
     "tasks.sleep.generative": "GenerativeStager NightEncoder",
-    "tasks.sleep.hybrid": "HybridStager Member NightScaler",
+    "tasks.sleep.hybrid": "HybridStager NightScaler Panel",
     "tasks.sleep.inputs": "Inputs",
     "tasks.sleep.novelty": "Novelty",
     **_ECG,

@@ -8,10 +8,11 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.markov import MarkovChain, MealyHMM, Scores, allowed_by_labels
 from physiohmm.models.curves import Curve
+from physiohmm.models.network import log_softmax
 
-# Where the search starts, and what it is pulled back to when subjects are few.
-_USUAL_WEIGHTS = np.array([0.3, 0.0, 0.25, 0.7])
+_EVEN_TRUST = 20  # With so many subjects, the networks and the counted chain weigh the same.
 _FEW_SUBJECTS = 30
+_USUAL_LINEAR = 0.3
 _MOST_STEPS = 150_000
 
 
@@ -30,11 +31,16 @@ class Opinions:
 
 @dataclass(frozen=True, eq=False)
 class ScoredChain:
-    """An arc scores `weights` (4,) times the three opinions and the counted chain, plus `bias`."""
+    """Each step's transitions blend the networks', by `trust`, with the `counted` ones.
+
+    `stickiness` (labels,) is added to the log odds of staying, and `linear` weighs the
+    discriminant's opinion of each step.
+    """
 
     counted: MarkovChain
-    weights: Floats
-    bias: Floats
+    trust: float
+    stickiness: Floats
+    linear: float
 
     @property
     def model(self) -> MealyHMM:
@@ -42,13 +48,15 @@ class ScoredChain:
         n = self.counted.n_states
         return MealyHMM(self.counted.stationary(), np.full((n, n), 1 / n), Scores(n * n))
 
+    def transitions(self, opinions: Opinions) -> Floats:
+        """(time, from, to) log-probabilities."""
+        fixed = (1 - self.trust) * np.log(self.counted.transitions) + np.diag(self.stickiness)
+        return log_softmax(self.trust * opinions.paired + fixed)
+
     def scores(self, opinions: Opinions) -> Floats:
         """(time, from, to). Where the signal is missing, the counted chain speaks alone."""
-        counted = np.log(self.counted.transitions)
-        paired, single, linear, chain = self.weights
-        nodes = single * opinions.single + linear * opinions.linear
-        scores = paired * opinions.paired + nodes[:, None] + (chain * counted + self.bias)
-        return np.where(np.isnan(scores), counted, scores)
+        scores = self.transitions(opinions) + self.linear * opinions.linear[:, None]
+        return np.where(np.isnan(scores), np.log(self.counted.transitions), scores)
 
 
 def fit_chain(
@@ -57,8 +65,9 @@ def fit_chain(
     """Fit to opinions on sequences whose `labels` the classifiers were not trained on.
 
     What carries over to a new subject is learnt from subjects, not steps: the fewer there are, the
-    nearer the chain stays to the usual one. Among a few, a stage that is common in those left out
-    is for that very reason rare in training, and a free fit would learn to contradict the signal.
+    less the networks are trusted, and the less is fitted. Among a few, a stage that is common in
+    those left out is for that very reason rare in training, and a free fit would learn to
+    contradict the signal.
     """
     from scipy.optimize import minimize
 
@@ -66,21 +75,22 @@ def fit_chain(
     opinions, labels, n = opinions[::every], labels[::every], counted.n_states
     allowed = allowed_by_labels(labels, range(n))
     n_labelled = max(1, sum(int((own >= 0).sum()) for own in labels))
-    usual = np.concatenate([_USUAL_WEIGHTS, np.zeros(n * n)])
-    penalty = n_labelled * (_FEW_SUBJECTS / n_subjects) ** 4
+    trust = 1 / (1 + (_EVEN_TRUST / n_subjects) ** 4)
+    usual = np.append(np.zeros(n), _USUAL_LINEAR * (1 - trust))
+    penalty = (_FEW_SUBJECTS / n_subjects) ** 4 * np.append(np.full(n, 0.02), 1)
     history: list[float] = []
 
     def chain_at(vector: Floats) -> ScoredChain:
-        return ScoredChain(counted, vector[:4], vector[4:].reshape(n, n))
+        return ScoredChain(counted, trust, vector[:-1], float(vector[-1]))
 
     def loss(vector: Floats) -> tuple[float, Floats]:
         value, gradient = label_likelihood(chain_at(vector), opinions, allowed)
         pull = penalty * (vector - usual)
-        value -= float(pull @ (vector - usual)) / 2
-        history.append(max([value / n_labelled, *history[-1:]]))
-        return -value / n_labelled, (pull - gradient) / n_labelled
+        value = value / n_labelled - float(pull @ (vector - usual)) / 2
+        history.append(max([value, *history[-1:]]))
+        return -value, pull - gradient / n_labelled
 
-    options = {"maxiter": 40, "ftol": 2e-5}
+    options = {"maxiter": 40, "ftol": 1e-6}
     found = minimize(loss, usual, jac=True, method="L-BFGS-B", options=options)
     reason = {0: "converged", 1: "capped"}.get(found.status, "stalled")
     return chain_at(found.x), Curve(np.array(history), reason, chosen=True, group="chain")
@@ -89,17 +99,14 @@ def fit_chain(
 def label_likelihood(
     chain: ScoredChain, opinions: Sequence[Opinions], allowed: Sequence[Booleans]
 ) -> tuple[float, Floats]:
-    """The log-probability of the labels, and its gradient for the weights and then the bias."""
+    """The log-probability of the labels, and its gradient for `stickiness` and then `linear`."""
     model, scores = chain.model, [chain.scores(own) for own in opinions]
     value = (model.log_likelihood(scores, allowed) - model.log_likelihood(scores)).sum()
     wanted, expected = model.arc_posteriors(scores, allowed), model.arc_posteriors(scores)
-    of_opinions, of_bias = np.zeros(3), np.zeros(chain.bias.shape)
+    gradient = np.zeros(model.n_states + 1)
     for own, first, second in zip(opinions, wanted, expected, strict=True):
         seen = ~np.isnan(own.single[:, 0])
-        excess = (first - second)[seen]
-        arrivals = np.einsum("tij->tj", excess)
-        pairs = (excess, own.paired), (arrivals, own.single), (arrivals, own.linear)
-        of_opinions += [np.vdot(counts, opinion[seen]) for counts, opinion in pairs]
-        of_bias += excess.sum(axis=0)
-    of_counted = np.vdot(of_bias, np.log(chain.counted.transitions))
-    return float(value), np.concatenate([of_opinions, [of_counted], of_bias.ravel()])
+        excess, chances = (first - second)[seen], np.exp(chain.transitions(own)[seen])
+        gradient[:-1] += np.einsum("tii->i", excess - chances * excess.sum(axis=2, keepdims=True))
+        gradient[-1] += np.einsum("tij,tj->", excess, own.linear[seen])
+    return float(value), gradient

@@ -27,6 +27,7 @@ def fit_discriminant(inputs: Floats, shares: Floats, shrinkage: float) -> Discri
 
     `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere.
     """
+    inputs = inputs.astype(float)
     counts = shares.sum(axis=0) + 1e-3
     means = shares.T @ inputs / counts[:, None]
     moments = (inputs.T * shares.sum(axis=1)) @ inputs

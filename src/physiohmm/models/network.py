@@ -14,6 +14,7 @@ from physiohmm.arrays import Floats, Integers
 GAPS = (1, 2, 4, 8, 16)
 _CROP = 96
 _CROPS_AT_ONCE = 8
+_LEAST_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Recipe:
     drift: float = 0.5
     noise: float = 0.1
     channels: int = 48
+    chained: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +110,8 @@ def fit_network(
         inputs, targets = next(crops)
         outputs, trace = network.run(inputs, masks.draw())
         likelihoods[update], errors = loss_gradient(outputs, targets, n_labels)
+        if recipe.chained:
+            errors += recipe.chained * chained_gradient(outputs, targets, n_labels)[1]
         progress = (update + 1) / recipe.updates
         rate = recipe.rate * min(progress / 0.05, 1.02 - progress)
         step = rate * (1 - 0.99 ** (update + 1)) ** 0.5 / (1 - 0.9 ** (update + 1))
@@ -122,9 +126,9 @@ def fit_network(
 
 
 def updates_for(n_labelled: int, passes: int | None) -> int:
-    """By default 12 passes, with a floor for small studies and a ceiling for huge ones."""
-    updates = (passes or 12) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
-    return updates if passes else min(max(updates, 150), 8000)
+    """By default 14 passes, with a floor for small studies and a ceiling for huge ones."""
+    updates = (passes or 14) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
+    return updates if passes else min(max(updates, 150), 6000)
 
 
 def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
@@ -145,6 +149,28 @@ def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[fl
         if paired:
             errors[given] = wrong / count
     return total, errors.reshape(outputs.shape)
+
+
+def chained_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
+    """Like `loss_gradient`, for each label's probability at the end of the chain of paired outputs.
+
+    Told the true previous label, a network leans on it. This term makes the chain stand alone.
+    """
+    scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels).swapaxes(0, 1)
+    arcs = np.exp(log_softmax(scores[:, :, 1:] + scores[:, :, :1]))
+    shares = np.full((len(arcs) + 1, len(targets), 1, n_labels), 1 / n_labels, arcs.dtype)
+    for time, own in enumerate(arcs):
+        np.matmul(shares[time], own, out=shares[time + 1])
+    right = targets.T[..., None, None] == np.arange(n_labels)
+    count = max(int(right.sum()), 1)
+    pulls = (-1 / count * right / (shares[1:] + _LEAST_SHARE)).astype(arcs.dtype)
+    for time in range(len(arcs) - 1, 0, -1):
+        pulls[time - 1] += pulls[time] @ arcs[time].swapaxes(1, 2)
+    pulled = arcs * pulls
+    errors = shares[:-1].swapaxes(2, 3) * (pulled - arcs * pulled.sum(axis=3, keepdims=True))
+    errors = np.concatenate([errors.sum(axis=2, keepdims=True), errors], axis=2)
+    likelihood = np.log(shares[1:][right] + _LEAST_SHARE).sum() / count
+    return float(likelihood), errors.swapaxes(0, 1).reshape(outputs.shape)
 
 
 def log_softmax(scores: Floats) -> Floats:

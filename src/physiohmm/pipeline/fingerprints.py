@@ -12,7 +12,7 @@ from pathlib import Path
 
 import physiohmm
 
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "mne", "sleepecg")
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "mne", "wfdb", "pyarrow")
 
 _MODELS = "markov quantization models signals tasks/base.py tasks/{task}"
 _CODE = {

@@ -8,12 +8,12 @@ import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
-from physiohmm.models.network import log_softmax
+from physiohmm.models.network import Network, log_softmax
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.bands import BAND_NAMES
-from physiohmm.tasks.sleep.generative import Nights
-from physiohmm.tasks.sleep.hybrid import HybridStager, HybridTrainer, Member, NightScaler
-from physiohmm.tasks.sleep.inputs import Inputs, fit_inputs
+from physiohmm.tasks.sleep.hybrid import HybridStager, HybridTrainer, NightScaler
+from physiohmm.tasks.sleep.inputs import Inputs
+from physiohmm.tasks.sleep.nights import Nights
 from physiohmm.tasks.sleep.stages import StageSet, merge_map, stage_set
 from physiohmm.tasks.sleep.staging import Lattice
 
@@ -52,11 +52,11 @@ class BuiltinTrainer(HybridTrainer):
     """Sees features only relative to their night, which takes out the gain and much of the lead."""
 
     def fit_inputs(self, tables: Sequence[FeatureTable]) -> Inputs:
-        inputs = fit_inputs(tables, absolute=False)
+        inputs = super().fit_inputs(tables)
         return replace(inputs, plain=np.zeros_like(inputs.plain))
 
     def assemble(
-        self, prepared: NightScaler, parts: Sequence[Member], examples: Nights
+        self, prepared: NightScaler, parts: Sequence[tuple[Network, Floats]], examples: Nights
     ) -> BuiltinStager:
         stager = super().assemble(prepared, parts, examples)
         return BuiltinStager(**{own.name: getattr(stager, own.name) for own in fields(stager)})

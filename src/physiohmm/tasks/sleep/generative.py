@@ -1,6 +1,5 @@
 """Staging with a generative model: several hidden states for each stage, or free states."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,12 +26,11 @@ from physiohmm.models.curves import Curve
 from physiohmm.models.encoder import Encoder, fit_encoder
 from physiohmm.models.generative import Problem, pick, setting, topology_of, train_starts
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.base import Example, Trainer
+from physiohmm.tasks.base import Trainer
 from physiohmm.tasks.sleep.inputs import Inputs, fit_inputs, with_context
+from physiohmm.tasks.sleep.nights import Nights, even_weights, labels_of, shrinkage_for, thinning
 from physiohmm.tasks.sleep.novelty import fit_novelty
 from physiohmm.tasks.sleep.staging import Lattice, Stager
-
-Nights = Sequence[Example[FeatureTable]]
 
 _REACH = 3
 _EPOCHS_PER_STATE = 2000
@@ -86,8 +84,8 @@ class GenerativeTrainer(Trainer[FeatureTable]):
         tables = [example.features for example in examples]
         inputs = fit_inputs(tables, absolute=design.amplitude == "absolute")
         reach = _REACH if design.context else 0
-        every = 1 + sum(len(table.onsets) for table in tables) // 200_000
-        values = np.concatenate([_seen(inputs, reach, table)[::every] for table in tables])
+        every = thinning(examples)
+        values = np.concatenate([_seen(inputs, reach, table)[::every].copy() for table in tables])
         labels = np.concatenate([own[::every] for own in labels_of(examples)])
         weights = np.concatenate([own[::every] for own in even_weights(examples)])
         encoder = fit_encoder(design, values, labels, rng, shrinkage_for(examples), weights)
@@ -182,28 +180,6 @@ class GenerativeTrainer(Trainer[FeatureTable]):
         ranks = [np.where(own < 0, -1, np.searchsorted(present, own)) for own in labels]
         shape, likeness = _per_stage(shape, len(present)), codebook.likeness() if codebook else None
         return Problem(sequences, shape, n_symbols, ranks, len(present), likeness)
-
-
-def labels_of(examples: Nights) -> list[Integers]:
-    """Each night's (epochs,) labels, -1 where it has none."""
-    return [
-        e.reference.labels if e.reference else np.full(len(e.features.onsets), -1) for e in examples
-    ]
-
-
-def even_weights(examples: Nights) -> list[Floats]:
-    """Each night's (epochs,) weights, so that one subject's long stage does not define it."""
-    labels = labels_of(examples)
-    size = max(int(own.max()) for own in labels) + 2
-    counts: dict[str, Array] = defaultdict(lambda: np.zeros(size))
-    for example, own in zip(examples, labels, strict=True):
-        counts[example.subject] += np.bincount(own + 1, minlength=size)
-    return [counts[e.subject][own + 1] ** -0.5 for e, own in zip(examples, labels, strict=True)]
-
-
-def shrinkage_for(examples: Nights) -> float:
-    """Few subjects give a covariance that does not carry over to the next."""
-    return min(0.5, 3 / len({example.subject for example in examples}))
 
 
 def _seen(inputs: Inputs, reach: int, features: FeatureTable) -> Floats:

@@ -1,7 +1,7 @@
-"""Staging with networks, linear discriminants and a discriminative chain."""
+"""Staging with networks, a linear discriminant and a discriminative chain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from physiohmm.models.network import GAPS, Network, Recipe, fit_network, updates
 from physiohmm.quantization.projection import Projection, fit_scaling
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Trainer
-from physiohmm.tasks.sleep.generative import Nights, even_weights, labels_of, shrinkage_for
 from physiohmm.tasks.sleep.inputs import Inputs, fit_inputs, with_context
+from physiohmm.tasks.sleep.nights import Nights, even_weights, labels_of, shrinkage_for, thinning
 from physiohmm.tasks.sleep.novelty import fit_novelty
 from physiohmm.tasks.sleep.staging import Lattice, Stager
 
 _REACH = 5
-_MOST_ROWS = 100_000
+_EPOCHS_FOR_CONTEXT = 3000  # It doubles the discriminant's inputs.
+_SHARES = 10
 _BLOCK = 40
 
 
@@ -36,131 +37,123 @@ class NightScaler:
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    network: Network
+class Panel:
+    """The classifiers. The discriminant also sees means over `reach` epochs on either side."""
+
+    networks: list[Network]
     discriminant: Discriminant
     reach: int
-    history: Floats
 
-
-def opinions_of(members: Sequence[Member], night: Floats) -> Opinions:
-    """The members' mean log-probabilities for standardised (epochs, inputs)."""
-    single, paired = zip(*(member.network(night) for member in members), strict=True)
-    wide = with_context(night, members[0].reach)
-    linear = [member.discriminant(wide) for member in members]
-    means = [np.mean(own, axis=0) for own in (paired, single, linear)]
-    for own in means:
-        own[np.isnan(night[:, 0])] = np.nan
-    return Opinions(*means)
+    def __call__(self, night: Floats) -> Opinions:
+        """For standardised (epochs, inputs). The networks' log-probabilities are averaged."""
+        single, paired = zip(*(network(night) for network in self.networks), strict=True)
+        linear = self.discriminant(with_context(night, self.reach))
+        said = [np.mean(paired, axis=0), np.mean(single, axis=0), linear]
+        for own in said:
+            own[np.isnan(night[:, 0])] = np.nan
+        return Opinions(*said)
 
 
 @dataclass(frozen=True, eq=False)
 class HybridStager(Stager):
     scale: NightScaler
-    members: list[Member]
+    panel: Panel
     chain: ScoredChain
 
     def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
         return self.lattice_of(self.scale(features))
 
     def lattice_of(self, night: Floats) -> Lattice:
-        opinions = opinions_of(self.members, night)
-        alone = np.where(
-            np.isnan(opinions.single), self.chain.model.initial, np.exp(opinions.single)
-        )
-        states = np.arange(len(self.labels))
-        return Lattice(self.chain.model, self.chain.scores(opinions), states, alone)
+        opinions, model = self.panel(night), self.chain.model
+        alone = np.where(np.isnan(opinions.single), model.initial, np.exp(opinions.single))
+        return Lattice(model, self.chain.scores(opinions), np.arange(len(self.labels)), alone)
 
 
 @dataclass(frozen=True)
 class HybridTrainer(Trainer[FeatureTable]):
+    """Each part trains a network without some subjects, on whom the chain is then fitted."""
+
     design: designs.Hybrid
     labels: tuple[str, ...]
     epoch: float
 
     def prepare(self, examples: Nights, rng: np.random.Generator) -> NightScaler:
-        inputs = self.fit_inputs([example.features for example in examples])
-        every = _thinning(examples)
-        sample = np.concatenate([inputs(example.features)[::every] for example in examples])
+        inputs, every = self.fit_inputs([e.features for e in examples]), thinning(examples)
+        sample = np.concatenate([inputs(example.features)[::every].copy() for example in examples])
         return NightScaler(inputs, fit_scaling(sample))
 
     def fit_inputs(self, tables: Sequence[FeatureTable]) -> Inputs:
-        return fit_inputs(tables, absolute=self.design.amplitude == "absolute")
+        return replace(
+            fit_inputs(tables, absolute=self.design.amplitude == "absolute"), ranked=True
+        )
 
     def train(
         self, prepared: NightScaler, examples: Nights, part: int, rng: np.random.Generator
-    ) -> Member:
-        design, n_labels = self.design, len(self.labels)
-        nights, labels, weights = [], [], []
-        for example, own, weight, left_out in zip(
-            examples,
-            labels_of(examples),
-            even_weights(examples),
-            self._left_out(examples, part),
-            strict=True,
-        ):
-            if (own := np.where(left_out | example.features.missing, -1, own)).max() >= 0:
-                nights.append(prepared(example.features))
-                labels.append(own)
-                weights.append(weight[own >= 0])
-        if not nights:
-            raise InputError("too few scored epochs with usable signal to train a hybrid model")
-        n_scored = sum(int((own >= 0).sum()) for own in labels)
-        gaps, reach = ((), 0) if design.context is False else (GAPS, _REACH)
-        recipe = Recipe(design.hidden, updates_for(n_scored, design.passes), gaps)
-        network, history = fit_network(nights, labels, n_labels, recipe, rng)
-
-        every = 1 + n_scored // _MOST_ROWS
-        pairs = zip(nights, labels, strict=True)
-        rows = np.concatenate([with_context(x, reach)[own >= 0][::every] for x, own in pairs])
-        shares = np.eye(n_labels)[np.concatenate([own[own >= 0][::every] for own in labels])]
-        shares *= np.concatenate([own[::every] for own in weights])[:, None]
-        discriminant = fit_discriminant(rows, shares, shrinkage_for(examples))
-        return Member(network, discriminant, reach, history)
+    ) -> tuple[Network, Floats]:
+        labels = _usable(examples, _left_out(examples, part))
+        updates = updates_for(sum(int((own >= 0).sum()) for own in labels), self.design.passes)
+        hidden, gaps = self.design.hidden, () if self.design.context is False else GAPS
+        recipe = Recipe(hidden, updates, gaps, dropout=0.3, channels=-(-hidden // 2), chained=2)
+        nights = [prepared(example.features) for example in examples]
+        return fit_network(nights, labels, len(self.labels), recipe, rng)
 
     def assemble(
-        self, prepared: NightScaler, parts: Sequence[Member], examples: Nights
+        self, prepared: NightScaler, parts: Sequence[tuple[Network, Floats]], examples: Nights
     ) -> HybridStager:
         labels = labels_of(examples)
+        plenty = sum(int((own >= 0).sum()) for own in labels) >= _EPOCHS_FOR_CONTEXT
+        reach = _REACH if plenty and self.design.context is not False else 0
+        nights, every = [prepared(example.features) for example in examples], thinning(examples)
+        rows = np.concatenate([with_context(x, reach)[::every].astype(np.float32) for x in nights])
+        weights = np.concatenate([own[::every] for own in even_weights(examples)])
+
+        def discriminant(left_out: Sequence[Booleans] | None) -> Discriminant:
+            known = np.concatenate([own[::every] for own in _usable(examples, left_out)])
+            shares = np.eye(len(self.labels))[known] * weights[:, None]
+            return fit_discriminant(rows[known >= 0], shares[known >= 0], shrinkage_for(examples))
+
         opinions, unseen = [], []
-        for part, member in enumerate(parts):
-            cases = zip(examples, labels, self._left_out(examples, part), strict=True)
-            for example, own, left_out in list(cases)[:: _thinning(examples)]:
-                if (own[left_out] >= 0).any():
-                    opinions.append(opinions_of([member], prepared(example.features)))
-                    unseen.append(np.where(left_out, own, -1))
+        for part, (network, _) in enumerate(parts):
+            left_out = _left_out(examples, part)
+            panel = Panel([network], discriminant(left_out), reach)
+            for night, own, mask in zip(nights, labels, left_out, strict=True):
+                if (own[mask] >= 0).any():
+                    opinions.append(panel(night))
+                    unseen.append(np.where(mask, own, -1))
         n_subjects = len({example.subject for example in examples})
         chain, curve = fit_chain(_counted(labels, len(self.labels)), opinions, unseen, n_subjects)
-        curves = [Curve(member.history, "scheduled", True, group="networks") for member in parts]
-        novelty = fit_novelty(prepared.inputs, [example.features for example in examples])
         return HybridStager(
             self.labels,
             self.epoch,
             prepared.inputs,
-            novelty,
-            [*curves, curve],
+            fit_novelty(prepared.inputs, [example.features for example in examples]),
+            [*(Curve(history, "scheduled", True, group="networks") for _, history in parts), curve],
             prepared,
-            list(parts),
+            Panel([network for network, _ in parts], discriminant(None), reach),
             chain,
         )
 
-    def _left_out(self, examples: Nights, part: int) -> list[Booleans]:
-        """The epochs that a member leaves out: whole subjects, or stretches of a lone one."""
-        subjects = sorted({example.subject for example in examples})
-        shares = (
-            self.design.members if len(subjects) == 1 else min(self.design.members, len(subjects))
-        )
-        masks = []
-        for example in examples:
-            times = np.arange(len(example.features.onsets))
-            block = max(1, min(_BLOCK, len(times) // (2 * shares)))
-            groups = times // block if len(subjects) == 1 else subjects.index(example.subject)
-            masks.append(np.broadcast_to(groups % shares == part % shares, times.shape))
-        return masks
+
+def _left_out(examples: Nights, part: int) -> list[Booleans]:
+    """The epochs that a network leaves out: whole subjects, or stretches of a lone one."""
+    subjects = {name: n for n, name in enumerate(sorted({e.subject for e in examples}))}
+    shares = min(_SHARES, len(subjects)) if len(subjects) > 1 else _SHARES
+    masks = []
+    for example in examples:
+        times = np.arange(len(example.features.onsets))
+        block = max(1, min(_BLOCK, len(times) // (2 * shares)))
+        groups = times // block if len(subjects) == 1 else subjects[example.subject]
+        masks.append(np.broadcast_to(groups % shares == part % shares, times.shape))
+    return masks
 
 
-def _thinning(examples: Nights) -> int:
-    return 1 + sum(len(example.features.onsets) for example in examples) // (2 * _MOST_ROWS)
+def _usable(examples: Nights, left_out: Sequence[Booleans] | None) -> list[Integers]:
+    """The labels of epochs that have signal and are not left out, and -1 elsewhere."""
+    cases = zip(examples, labels_of(examples), left_out or [False] * len(examples), strict=True)
+    labels = [np.where(example.features.missing | mask, -1, own) for example, own, mask in cases]
+    if max(own.max() for own in labels) < 0:
+        raise InputError("too few scored epochs with usable signal to train a hybrid model")
+    return labels
 
 
 def _counted(labels: Sequence[Integers], n_labels: int) -> MarkovChain:

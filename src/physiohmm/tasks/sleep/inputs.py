@@ -19,7 +19,7 @@ _SKEWED = 0.6
 class Inputs:
     """`plain` marks the features also shown as they are. Those with a finite `origin` have a long
     upper tail, and become logarithms of their distance above it, at least `margin`. `spread` is
-    a usual night's. All are (features,).
+    a usual night's. All are (features,). If `ranked`, a long night's relative values are ranks.
     """
 
     names: tuple[str, ...]
@@ -27,6 +27,7 @@ class Inputs:
     origin: Floats
     margin: Floats
     spread: Floats
+    ranked: bool = False
 
     def __call__(self, table: FeatureTable, period: slice = slice(None)) -> Floats:
         """(epochs, inputs), NaN where unknown. The epochs of `period` set the night's own scale."""
@@ -34,8 +35,13 @@ class Inputs:
         low, middle, high = night_quantiles(values[period])
         # A short or one-stage recording has too small a spread, so the usual one weighs in.
         trust = len(values[period]) / (len(values[period]) + 200)
-        spread = trust * (high - low) + (1 - trust) * self.spread
-        return np.hstack([values[:, self.plain], (values - middle) / spread])
+        if self.ranked:
+            relative = (
+                trust * _ranks(values, period) + (1 - trust) * (values - middle) / self.spread
+            )
+        else:
+            relative = (values - middle) / (trust * (high - low) + (1 - trust) * self.spread)
+        return np.hstack([values[:, self.plain], relative])
 
     def values(self, table: FeatureTable) -> Floats:
         """(epochs, features) of this model's features, with long tails drawn in."""
@@ -79,6 +85,16 @@ def night_quantiles(values: Floats) -> Floats:
     last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
     ranks = np.round(np.outer([0.05, 0.5, 0.95], last)).astype(int)
     return np.take_along_axis(ordered, ranks, axis=0)
+
+
+def _ranks(values: Floats, period: slice) -> Floats:
+    """Each value's place among those of the period, from -0.5 to 0.5. Ties share a place."""
+    ranks = np.empty(values.shape)
+    for column, ordered, own in zip(ranks.T, np.sort(values[period].T), values.T, strict=True):
+        known = ordered[~np.isnan(ordered)]
+        twice = known.searchsorted(own, "left") + known.searchsorted(own, "right")
+        column[:] = twice / max(2 * len(known), 1) - 0.5
+    return ranks
 
 
 def thinned(sequences: Sequence[Array]) -> Array:
