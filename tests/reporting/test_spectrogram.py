@@ -1,8 +1,17 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from physiohmm.io import archive
+from physiohmm.io.records import Entry
+from physiohmm.io.samples import Sample
+from physiohmm.pipeline.settings import Study
+from physiohmm.pipeline.steps.annotate import annotate
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.spectrogram import FREQUENCIES, spectrogram
+from reporting.studies import night
 
 
 @pytest.mark.parametrize("rate", [40, 100, 256, 199.5])
@@ -15,3 +24,23 @@ def test_each_epoch_peaks_at_its_own_tone_and_faults_stay_blank(rate):
     assert FREQUENCIES[np.nanargmax(decibels[:2], axis=1)].tolist() == [3, 13]
     assert np.isnan(decibels[2:]).all()
     np.testing.assert_array_equal(np.isnan(decibels[0]), rate / 2 <= FREQUENCIES)
+
+
+def test_a_brief_burst_shows():
+    times = np.arange(6000) / 100
+    samples = np.random.default_rng(0).normal(size=6000)
+    samples[1000:1100] += 5 * np.sin(2 * np.pi * 13 * times[:100])
+    with_burst, without = spectrogram(Channel("EEG", samples, 100), np.array([0.0, 30]), 30)
+    assert (with_burst - without)[FREQUENCIES == 13] > 6
+
+
+def test_it_is_cut_with_the_wake(tmp_path):
+    (tmp_path / "stages.txt").write_text("W\n" * 5 + "N2\n" * 2 + "W\n" * 3)
+    job = SimpleNamespace(
+        study=Study(task="sleep", samples="sheet.tsv", trim_wake=0.5),
+        samples=[Sample("a", "a", annotation=tmp_path / "stages.txt")],
+    )
+    entry = Entry("a", features=night("a", 0, epochs=10).features, facts={"checksums": {}})
+    archive.save(tmp_path / "in.npz", [replace(entry, spectrogram=np.arange(10.0)[:, None])])
+    annotate(job, tmp_path / "in.npz", tmp_path / "out.npz")
+    assert archive.load(tmp_path / "out.npz")[0].spectrogram.ravel().tolist() == [4, 5, 6, 7]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from physiohmm.arrays import Floats
-from physiohmm.signals.epochs import cut
+from physiohmm.signals.epochs import cut, pieces
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.spectra import welch
 
@@ -21,8 +21,11 @@ def spectrogram(channel: Channel, onsets: Floats, epoch: float) -> Floats:
     for first in range(0, len(starts), step):
         epochs = cut(channel.samples, starts[first : first + step], length).astype(float)
         epochs[~np.isfinite(epochs).all(axis=1)] = 0
-        spectra = welch(epochs, channel.rate, _WINDOW)
-        density = spectra.density[:, abs(spectra.frequencies - held[:, None]).argmin(axis=1)]
+        # The mean over windows, since their median would hide spindles.
+        windows = pieces(epochs, _WINDOW * channel.rate)
+        spectra = welch(windows.reshape(-1, windows.shape[2]), channel.rate, _WINDOW)
+        nearest = abs(spectra.frequencies - held[:, None]).argmin(axis=1)
+        density = spectra.density[:, nearest].reshape(*windows.shape[:2], len(held)).mean(axis=1)
         density[density <= 0] = np.nan
         decibels[first : first + step, : len(held)] = 10 * np.log10(density)
     return decibels
