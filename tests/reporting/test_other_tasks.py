@@ -89,7 +89,7 @@ def test_hypnograms(tmp_path):
     nights = [replace(own, features=own.reference) for own in nights]
     models = {"default": designs.Duration(law="table", longest=10)}
     study = material("hypnograms", HypnogramsTask(STAGES, 0, 4), models, nights[:3], nights[3:])
-    assert "a classifier tells the real night" in Page(report(study, tmp_path)).text
+    assert "a classifier picks the real one" in Page(report(study, tmp_path)).text
     assert {"stages-chain", "bouts"} <= figures(tmp_path)
     labels = np.concatenate([own.reference.labels for own in nights[3:]])
     shares = [float(row["Share of time"]) for row in table(tmp_path, "stages-transitions")]

@@ -135,7 +135,7 @@ def test_completed_nights_are_not_scored(tmp_path):
     study = material("sleep", TASK, models, nights, nights, "complete", known=True, complete=True)
     text = Page(report(study, tmp_path)).text
     assert "no cross-validated score" in text
-    assert "100 scored epochs were kept and learnt from, and 200 were filled in" in text
+    assert "100 scored epochs were kept, and 200 were filled in" in text
     assert "kappa of" not in text.lower()
 
 

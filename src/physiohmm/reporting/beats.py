@@ -40,8 +40,8 @@ def _ec57(document: Document, material: Material) -> None:
             "Model": name,
             "Class": label,
             "Reference beats": own["reference"],
-            "Missed": own["missed"],
-            "Extra": own["extra"],
+            "False negatives": own["missed"],
+            "False positives": own["extra"],
             "Sensitivity": own["sensitivity"],
             "Precision": own["precision"],
             "F1": own["f1"],
@@ -67,7 +67,7 @@ def _typical(document: Document, material: Material) -> None:
             continue
         axes.plot(_MILLISECONDS, np.transpose(evenly(list(own), _MOST_LINES)), style.PALE, lw=0.7)
         axes.plot(_MILLISECONDS, np.median(own, axis=0), color=style.BLUE, linewidth=1.8)
-    grid[0].set_ylabel("Height, with the usual QRS as 1")
+    grid[0].set_ylabel("Relative height")
     figure.supxlabel("Milliseconds from the QRS complex", fontsize=9)
     caption = (
         f"The typical beat of each class, as labelled by “{material.leader}”: the median within a "

@@ -21,7 +21,7 @@ def caveats(material: Material) -> Iterator[str]:
         kept = sum(int(o.prediction.columns["scored"].sum()) for o in material.outcomes.values())
         total = sum(len(o.prediction.marks.labels) for o in material.outcomes.values())
         yield (
-            f"With “complete”, the {counted(kept, 'scored epoch')} were kept and learnt from, and "
+            f"With “complete”, the {counted(kept, 'scored epoch')} were kept, and "
             f"{total - kept:,} were filled in. The filled epochs were not checked against anything."
         )
     if settings["trim_wake"] is not None:

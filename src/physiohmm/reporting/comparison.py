@@ -51,15 +51,13 @@ def chosen(material: Material, unusual: Sequence[str] = ()) -> dict[str, str]:
     """At most eight recordings to draw, each with a sentence that says why."""
     model = material.models[material.leader]
     ranked, reasons = worst_first(model), dict[str, str]()
-    places = {0: "The worst", len(ranked) - 1: "The best", len(ranked) // 2: "The median"}
-    for place, rank in sorted(({1: "The second worst"} | places).items()):
-        if 0 <= place < len(ranked):
-            row = model.metrics["recordings"][ranked[place]]
-            which = (
-                f"{rank} of {len(ranked):,} by accuracy" if ranked[1:] else "The only one scored"
-            )
-            scores = f"accuracy {written(row['accuracy'])}, kappa {written(row['kappa'])}"
-            reasons[ranked[place]] = f"{which} ({scores})."
+    last = len(ranked) - 1
+    places = {1: "second worst", len(ranked) // 2: "median", last: "best", 0: "worst"}
+    for place in sorted(places.keys() & range(len(ranked))):
+        row = model.metrics["recordings"][ranked[place]]
+        which = f"The {places[place]} of {len(ranked):,} in accuracy" if last else "Accuracy"
+        scores = f"{written(row['accuracy'])} (kappa {written(row['kappa'])})"
+        reasons[ranked[place]] = f"{which}: {scores}."
     for name in [name for name in unusual if name not in reasons][:_MOST_OF_A_KIND]:
         reasons[name] = ""
     others = sorted(material.outcomes.keys() - set(ranked) - reasons.keys())

@@ -15,12 +15,6 @@ from physiohmm.reporting.plots import draw_signed, name_ticks
 
 _MOST_FEATURES = 24
 _MOST_CLASSES = 12
-_BEAT_FEATURES = (
-    "level",
-    "slope",
-    "level less the typical beat's",
-    "slope less the typical beat's",
-)
 
 
 def write_means(
@@ -42,7 +36,7 @@ def write_means(
     names = [features[index] for index in shown]
     margin = 0.5 + 0.07 * min(max(map(len, names)), 30)
     figure, (axes,) = style.panels(1, 1, margin + max(0.18 * min(len(states), 40), 1.2))
-    figure.colorbar(draw_signed(axes, means[:, shown]), aspect=12, pad=0.02)
+    figure.colorbar(draw_signed(axes, means[:, shown]), aspect=5 * figure.get_figheight(), pad=0.02)
     name_ticks(axes, names, states, 30)
     if len(shown) < len(features):
         caption += f" The {len(shown)} of {len(features)} features that differ most are drawn."
@@ -94,15 +88,38 @@ def write_bank(document: Document, name: str, predictor: Any) -> None:
         if chance
     ]
     file = document.file(f"{name} transitions", rows)
-    document.text(f"Each class has an HMM of its own. Their transitions are in {file}.")
+    document.text(
+        f"Each class has an HMM of its own. Their transitions are in {file}.",
+        "Their likelihoods are among the inputs of the trees." * hasattr(predictor, "members"),
+    )
     framing = getattr(predictor, "framing", None)
-    if framing and framing.size == 1:
+    if framing is None:
+        _beat_profiles(document, name, models, encoder)
+    elif framing.size == 1:
         _spectra(document, name, models, framing.rate)
+    else:
+        states = [f"{label}.{n + 1}" for label, own in models.items() for n in range(own.n_states)]
+        bands = ["mean", *(f"log power, band {number}" for number in range(1, 9))]
+        write_encoded(document, name, states, bands, list(models.values()), encoder)
+
+
+def _beat_profiles(
+    document: Document, name: str, models: dict[str, HiddenModel], encoder: Encoder
+) -> None:
+    means = {label: state_means(model, encoder) for label, model in models.items()}
+    levels = {label: own[:, 0] for label, own in means.items() if own is not None}
+    if not levels:
         return
-    states = [f"{label}.{n + 1}" for label, own in models.items() for n in range(own.n_states)]
-    bands = ["mean", *(f"log power, band {number}" for number in range(1, 9))]
-    features = bands if framing else _BEAT_FEATURES
-    write_encoded(document, name, states, features, list(models.values()), encoder)
+    figure, grid = style.panels(len(levels), 5, 2.0, sharey=True)
+    for axes, (label, own) in zip(grid, levels.items(), strict=True):
+        axes.axhline(0, color=style.PALE)
+        axes.plot(1 + np.arange(len(own)), own, "o-", color=style.BLUE, markersize=3)
+        axes.set(title=label, xlabel="State")
+        axes.locator_params(axis="x", integer=True, nbins=5)
+    projected = encoder.projection is not None and encoder.projection.axes is not None
+    grid[0].set_ylabel("First discriminant" if projected else "Mean level")
+    caption = "What each state emits. In a left-to-right model, the states trace the class's beat."
+    document.figure(f"{name} emissions", figure, caption)
 
 
 def state_spectra(emitted: Autoregressive, cycles: Floats) -> Floats:

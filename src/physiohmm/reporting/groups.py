@@ -16,7 +16,7 @@ from physiohmm.reporting.wording import listed
 NOT_GIVEN = "not given"
 _MOST_GROUPS = 20
 _FEW_NUMBERS = 4
-_NUMBER = re.compile(r"[-+]?\d{1,6}([.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d{1,6}([.,]\d+)?([eE][-+]?\d\d?)?")
 _PATH = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 

@@ -29,10 +29,11 @@ def verdict(material: Material) -> Iterator[str]:
         f"log-likelihood per epoch is {gain.text(4, '95% interval ')}."
     )
     if metrics["chain"]["told_apart"]:
-        chain, duration = (_told_apart(metrics[kind]).text(0) for kind in _MODELS)
+        chain, duration = (_told_apart(metrics[kind]) for kind in _MODELS)
         yield (
-            "The percentage of pairs in which a classifier tells the real night from a simulated "
-            f"one is {chain} for the chain, and {duration} for the duration model; 50 is chance."
+            "Given a real night and a simulated one, a classifier picks the real one in a share of "
+            f"{chain} of the pairs for the chain, and {duration.text()} for the duration model. "
+            "Guessing gives 0.5."
         )
 
 
@@ -56,9 +57,7 @@ def write(document: Document, material: Material) -> None:
 
 def _told_apart(scores: dict[str, Any]) -> Estimate:
     found = scores["told_apart"]
-    if not found:
-        return Estimate(None, None)
-    return Estimate(100 * found["share"], [100 * end for end in found["interval"] or ()] or None)
+    return Estimate(found["share"], found["interval"]) if found else Estimate(None, None)
 
 
 def _scores(document: Document, material: Material) -> None:
@@ -67,7 +66,7 @@ def _scores(document: Document, material: Material) -> None:
             "Model": name,
             "Form": title,
             "Log-likelihood per epoch": Estimate(own["held_out_log_likelihood"], own["interval"]),
-            "Told apart (share)": Estimate(*(own["told_apart"] or {0: None, 1: None}).values()),
+            "Told apart (share)": _told_apart(own),
         }
         for name, model in material.scored.items()
         for kind, title in _MODELS.items()

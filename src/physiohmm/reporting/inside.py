@@ -24,7 +24,7 @@ _NIGHTS_FOR_PORTRAITS = 20
 
 def write(document: Document, material: Material) -> None:
     document.section("Inside the models")
-    document.text("Each is the model kept as model.npz, which learnt from all training recordings.")
+    document.text("Each is the model that is kept as model.npz, not that of a fold.")
     for name, model in material.ranked.items():
         kind = model.metrics["kind"]
         document.heading(name if name == kind else f"{name} ({kind})")
@@ -70,8 +70,8 @@ def _hybrid_stager(document: Document, material: Material, name: str, stager: Hy
     counts = stager.chain.counted
     chain = Chain(stager.labels, counts.stationary(), counts.transitions)
     caption = (
-        "The chain counted in the training hypnograms. The networks add their own score to each "
-        "arc at each epoch, so this chain rules alone only where the signal is missing."
+        "The chain counted in the training hypnograms. The networks change its transitions at "
+        "each epoch, so it rules alone only where the signal is missing."
     )
     write_chain(document, name, chain, stage_colours(material.stages(stager.labels)), caption)
     own = (

@@ -10,7 +10,7 @@ from physiohmm.io.samples import Sample
 from physiohmm.tasks.base import Outcome
 from physiohmm.tasks.sleep.stages import StageSet, stage_set
 
-_STEPS = {"beats": "beat", "waves": "4 ms tick", "segments": "segment"}
+_STEPS = {"beats": "beat", "waves": "tick", "segments": "segment"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ModelResults:
 
     @property
     def is_trained_here(self) -> bool:
-        return bool(self.metrics["protocol"] != "applied")
+        return self.metrics["kind"] not in ("saved", "pretrained")
 
     @property
     def merit(self) -> float | None:

@@ -76,19 +76,21 @@ def _protocol(model: ModelResults) -> str:
             how = "leaving one subject out at a time" if alone else "split by subject"
             rest = f" A final model labelled {counted(labelled, 'further recording')}."
             return (
-                f"Cross-validation in {len(folds)} folds, {how}, so no model was scored on a "
-                f"subject that it learnt from.{rest * bool(labelled)}"
+                f"Models were cross-validated in {len(folds)} folds, {how}, so none was scored on "
+                f"a subject that it learnt from.{rest * bool(labelled)}"
             )
         case "split":
             return (
-                f"The sheet's own split: training on {trained}, and labelling {labelled:,} others, "
-                "with no subject in both training and test."
+                f"By the sheet's split, models were trained on {trained} and applied to "
+                f"{counted(labelled, 'other')}, with no subject in both training and test."
             )
+        case "complete" if not model.is_trained_here:
+            return "A model that was trained elsewhere filled in around the scored epochs."
         case "complete":
-            return f"Training on the scored epochs of {trained}, and filling in the other epochs."
+            return f"Models learnt from the scored epochs of {trained}, and filled in the rest."
         case "applied":
             return f"A model that was trained elsewhere labelled {counted(labelled, 'recording')}."
-    return f"Training on {trained}, and labelling {labelled:,}, with no test."
+    return f"Models were trained on {trained} and applied to {labelled:,}, with no test."
 
 
 def _preparation(material: Material) -> Iterator[str]:

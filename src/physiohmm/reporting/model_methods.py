@@ -24,10 +24,11 @@ def described(name: str, model: ModelResults, task: str) -> str:
     design, predictor = model.stored.design, model.stored.predictor
     start = f"The model “{name}”{_ORIGINS.get(model.metrics['kind'], '')}"
     if task == "hypnograms":
+        law = design["law"].replace("table", "tabulated")
         longest = predictor.models["duration"].stays.hazards.shape[1]
         return (
             f"{start} was a first-order Markov chain beside a semi-Markov model whose bout lengths "
-            f"follow a {design['law'].replace('table', 'free')} law for up to {longest} epochs."
+            f"had a {law} distribution for up to {longest} epochs."
         )
     if design["kind"] == "hybrid":
         sentences = [f"{start} {_hybrid(predictor, design, task)}."]
@@ -49,7 +50,7 @@ def described(name: str, model: ModelResults, task: str) -> str:
 
 
 def _hybrid(predictor: Any, design: dict[str, Any], task: str) -> str:
-    members = len(predictor.members)
+    members = design["members"]
     if task == "beats":
         return (
             f"averaged {members} sets of gradient-boosted trees over each beat's timing, shape and "
@@ -58,10 +59,10 @@ def _hybrid(predictor: Any, design: dict[str, Any], task: str) -> str:
     networks = f"{members} neural networks with {design['hidden']} units in the first hidden layer"
     if task == "waves":
         return f"averaged {networks} to score a cycle of {predictor.chain.n_states} states"
-    context = ", which also saw neighbouring epochs," * bool(predictor.members[0].reach)
+    context = ", which also saw neighbouring epochs," * (design["context"] is not False)
     return (
-        f"averaged {networks}{context} and as many linear discriminants to score the arcs of a "
-        "chain, whose weights were fitted by conditional likelihood on held-out training data"
+        f"combined {networks}{context} with linear discriminants to score the arcs of a "
+        "chain, whose weights were fitted on held-out training data"
     )
 
 
@@ -90,9 +91,9 @@ def _generative(start: str, results: ModelResults, task: str) -> Iterator[str]:
         yield "Each epoch came with the mean of its neighbours."
     yield (
         f"It was trained by {_TRAININGS[design['training']]} from "
-        f"{counted(design['restarts'], 'start')}, for up to {design['max_iterations']} iterations "
-        f"or until the gain per step fell below {design['tolerance']:g}, and the start with the "
-        "best training objective was kept."
+        f"{counted(design['restarts'], 'start')}, for up to "
+        f"{counted(design['max_iterations'], 'iteration')} or until the gain per step fell below "
+        f"{design['tolerance']:g}, and the start with the best training objective was kept."
     )
     if results.stored.trials:
         yield f"Listed values were chosen among by {design['selection']} in each training fold."

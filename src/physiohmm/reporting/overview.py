@@ -8,7 +8,7 @@ from physiohmm.reporting.comparison import estimate, lead_over
 from physiohmm.reporting.document import Document
 from physiohmm.reporting.material import Material
 from physiohmm.reporting.methods import data_phrase, protocol_phrases
-from physiohmm.reporting.wording import counted, written
+from physiohmm.reporting.wording import counted, listed, written
 
 
 def write(document: Document, material: Material) -> None:
@@ -21,6 +21,7 @@ def write(document: Document, material: Material) -> None:
         document.text(*hypnograms.verdict(material), kind="verdict")
     else:
         document.text(*_verdict(material), kind="verdict")
+        document.text(_in_the_fields_terms(material))
         _models(document, material)
     for caveat in caveats(material):
         document.text(caveat, kind="caveat")
@@ -63,6 +64,21 @@ def _verdict(material: Material) -> Iterator[str]:
         if lead.sign == 0
         else f": on the recordings that both scored, “{rival}” is better."
     )
+
+
+def _in_the_fields_terms(material: Material) -> str:
+    """The scores that papers on the ECG quote, which is seldom kappa."""
+    metrics, name = material.models[material.leader].metrics, material.leader
+    if material.task == "beats":
+        found = (f"{written(metrics['ec57'][label]['f1'])} for {label}" for label in "SV")
+        return f"By ANSI/AAMI EC57, the F1 of “{name}” is {listed(found)} beats."
+    if material.task == "waves":
+        found = (f"{written(own['f1'])} ({edge})" for edge, own in metrics["boundaries"].items())
+        return (
+            f"Within 150 ms, “{name}” finds boundaries with an F1 of {listed(found)}. Kappa "
+            "compares the labels at ticks that are 4 ms apart."
+        )
+    return ""
 
 
 def _models(document: Document, material: Material) -> None:

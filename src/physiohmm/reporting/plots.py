@@ -36,6 +36,11 @@ def draw_confusion(axes: Axes, counts: Array, labels: Sequence[str]) -> None:
         text += f"\n{counts[row, column]:,}" * (len(labels) <= 6)
         ink = "white" if share > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=7.5)
+    for row in np.flatnonzero(~counts.any(axis=1)) if len(labels) <= _MOST_NUMBERED else ():
+        middle = (len(labels) - 1) / 2
+        axes.text(
+            middle, int(row), "not in the reference", ha="center", va="center", color=style.GREY
+        )
     name_ticks(axes, labels, labels, 14)
     axes.set(xlabel="Model", ylabel="Reference")
 

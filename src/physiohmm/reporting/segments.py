@@ -17,10 +17,12 @@ def write(document: Document, material: Material) -> None:
         outcome = material.outcomes[name]
         rows = min(len(outcome.prediction.marks.names), _MOST_CLASSES)
         figure, (signal, labels) = style.panels(
-            2, 1, 1.2 + 0.11 * rows, height_ratios=[4, rows + 1]
+            2, 1, 1.35 + 0.11 * rows, height_ratios=[4, rows + 1]
         )
         strips.draw_strip(signal, outcome)
-        signal.set(title=style.short(name, 80), xlabel="")
+        signal.set_title(f"Recording {style.short(name, 60)}: the first seconds", weight="bold")
+        signal.set_xlabel("")
+        labels.set_title("The whole recording")
         _draw_labels(labels, outcome)
         sides = ["Model", "Reference"][: 1 + bool(outcome.reference)]
         style.legend(figure, sides, [style.BLUE, style.GREY][: len(sides)])
@@ -31,9 +33,11 @@ def write(document: Document, material: Material) -> None:
 def _draw_labels(axes: Axes, outcome: Outcome) -> None:
     """A row for each class, with the model's stretches above the reference's."""
     predicted = outcome.prediction.marks
-    for marks, colour, top in ((predicted, style.BLUE, -0.4), (outcome.reference, style.GREY, 0)):
-        for label in np.unique(marks.labels[marks.labels >= 0]) if marks else ():
-            assert marks is not None
+    sides = [(predicted, style.BLUE, -0.4)]
+    if outcome.reference:
+        sides.append((outcome.reference, style.GREY, 0))
+    for marks, colour, top in sides:
+        for label in np.unique(marks.labels[marks.labels >= 0]):
             own = marks.labels == label
             spans = list(zip(marks.onsets[own], marks.durations[own], strict=True))
             many = len(spans) > 300

@@ -31,12 +31,13 @@ _TITLES = {
 
 def write(document: Document, material: Material) -> None:
     document.section("Sleep statistics")
-    agreement = material.models[material.leader].metrics.get("sleep_statistics", {})
-    agreement = {name: own for name, own in agreement.items() if name != "time_in_bed"}
     if not material.scored:
         return
     scored = [outcome for outcome in material.outcomes.values() if outcome.reference]
     nights, stages = evenly(scored, _MOST_NIGHTS), material.stages(scored[0].prediction.marks.names)
+    found = material.models[material.leader].metrics["sleep_statistics"]
+    names = (row["statistic"] for row in statistics_rows(nights[0], stages))
+    agreement = {name: found[name] for name in names if name in found and name != "time_in_bed"}
     drawn = f" An even sample of {len(nights)} nights is drawn." * (len(nights) < len(scored))
     document.text(
         f"These are from “{material.leader}”. A decoded hypnogram is often smoother than a real "
@@ -143,12 +144,16 @@ def _bouts(document: Document, nights: Sequence[Outcome], stages: StageSet, draw
         for axes, stage in zip(grid, order, strict=True):
             own, counts = np.unique(lengths[kinds == stage], return_counts=True)
             lasting = counts[::-1].cumsum()[::-1] / max(counts.sum(), 1)
+            if len(own):  # All bouts last at least one epoch, and none outlasts the longest.
+                own, lasting = np.r_[0.5, own, own[-1]], np.r_[1, lasting, 0]
             (lines[source],) = axes.step(own * minutes, lasting, dashes, color=colour)
             if source == "Reference":
                 axes.set_title(
                     f"{style.short(stages.names[stage], 12)}: {counted(int(counts.sum()), 'bout')}"
                 )
-                axes.set(xlim=(minutes, minutes * max(lengths.max(initial=0), 10)), ylim=(0, 1.03))
+                axes.set(
+                    xlim=(0.8 * minutes, minutes * max(lengths.max(initial=0), 10)), ylim=(0, 1.03)
+                )
     for axes in grid:
         log_minutes(axes)
     figure.supylabel("Share lasting at least so long", fontsize=9)

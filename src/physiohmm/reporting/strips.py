@@ -33,7 +33,7 @@ def strip_figure(outcome: Outcome) -> tuple[Figure, Axes]:
     """The signal, with room for the model's marks above it and the reference's below."""
     figure, (axes,) = style.panels(1, 1, 2.1)
     draw_strip(axes, outcome)
-    axes.set_title(style.short(outcome.recording, 80))
+    axes.set_title(f"Recording {style.short(outcome.recording, 80)}", weight="bold", pad=9)
     lanes = {"Model": MODEL} | ({"Reference": REFERENCE} if outcome.reference else {})
     low, high = axes.get_ylim()
     axes.set_yticks([low + (high - low) * (y + _LANE / 2) for y in lanes.values()], list(lanes))

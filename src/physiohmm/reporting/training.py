@@ -16,8 +16,8 @@ _MOST_LINES = 100
 _MOST_POINTS = 200
 # These members are averaged, and do not compete. Their curves are noted at intervals.
 _MEMBERS = {
-    "network": "Twentieths of training",
-    "networks": "Twentieths of training",
+    "network": "Stretch of training",
+    "networks": "Stretch of training",
     "trees": "Round",
 }
 

@@ -28,7 +28,10 @@ def write(document: Document, material: Material) -> None:
         _errors(document, material)
         _mistakes(document, material)
     _intervals(document, material)
-    legend = "The model's waves are above the trace and shaded, and the reference's are below it."
+    legend = (
+        "The model's waves are above the trace and shaded, and the reference's are below it. "
+        "Beats that the reference leaves unmarked are not scored."
+    )
     for name, reason in strips.start_recordings(document, material, legend).items():
         outcome = material.outcomes[name]
         figure, axes = strips.strip_figure(outcome)
