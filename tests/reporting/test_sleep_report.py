@@ -74,9 +74,9 @@ def test_caveats_are_said(sleep_report):
     text = Page(sleep_report).text
     assert "The data are synthetic" in text
     assert "lost /data/lost.edf: is <b>cut</b> short" in text
-    assert "“coarse”: 2 of 2 starts stopped at the iteration cap" in text
+    assert "without converging: 2 of 2 in “coarse” (1 kept)" in text
     assert "weighted by 0.5" in text
-    assert "weighted by 1" not in text
+    assert "by 1 in" not in text
     assert "trim_wake" not in text
 
 
@@ -108,7 +108,7 @@ def test_trimmed_wake_and_starved_states_are_said(sleep, tmp_path):
     settings = {"settings": study.settings | {"trim_wake": 30}}
     text = summary(replace(study, provenance=study.provenance | settings), tmp_path)
     assert "cut to 30 min either side" in text
-    assert "2 starved states" in text
+    assert "almost no data, over all folds: 2 in “fine”" in text
 
 
 def test_few_of_a_large_cohort_are_drawn(sleep):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from physiohmm.reporting.material import Material, ModelResults
+from physiohmm.reporting.material import Material
 from physiohmm.reporting.wording import counted, listed
 
 BEAT_SOURCES = {
@@ -17,6 +17,7 @@ def caveats(material: Material) -> Iterator[str]:
     settings, skipped = material.settings, material.audit.skipped
     if material.synthetic:
         yield "The data are synthetic. Nothing here says how well a model does on real recordings."
+    yield from _familiar(material)
     if settings["complete"]:
         kept = sum(int(o.prediction.columns["scored"].sum()) for o in material.outcomes.values())
         total = sum(len(o.prediction.marks.labels) for o in material.outcomes.values())
@@ -37,9 +38,7 @@ def caveats(material: Material) -> Iterator[str]:
         )
     if source := beat_source(material):
         yield BEAT_SOURCES[source]
-    for name, model in material.ranked.items():
-        if said := list(_of_model(model)):
-            yield f"Model “{name}”: {' '.join(said)}"
+    yield from _training(material)
 
 
 def beat_source(material: Material) -> str | None:
@@ -50,22 +49,34 @@ def beat_source(material: Material) -> str | None:
     return "mixed" if len(detected) > 1 else "detected" if True in detected else "given"
 
 
-def _of_model(model: ModelResults) -> Iterator[str]:
-    if seen := model.metrics["seen_in_training"]:
+def _familiar(material: Material) -> Iterator[str]:
+    for name, model in material.ranked.items():
+        if seen := model.metrics["seen_in_training"]:
+            yield (
+                f"“{name}” was trained on the subjects or the content of "
+                f"{counted(len(seen), 'recording')} here ({listed(seen, 4)}), so its results on "
+                "them are no test."
+            )
+
+
+def _training(material: Material) -> Iterator[str]:
+    capped, starved, weighted = [], [], []
+    for name, model in material.ranked.items():
+        starts = [start for fold in model.metrics["folds"].values() for start in fold["starts"]]
+        stopped = [start["chosen"] for start in starts if start["stop_reason"] == "capped"]
+        if stopped and model.is_trained_here:
+            capped.append(f"{len(stopped)} of {len(starts)} in “{name}” ({sum(stopped)} kept)")
+        if count := sum(len(start["starved_states"]) for start in starts if start["chosen"]):
+            starved.append(f"{count} in “{name}”")
+        if (weight := getattr(model.stored.predictor, "evidence_weight", 1)) != 1:
+            weighted.append(f"by {weight:g} in “{name}”")
+    most = len(material.models)
+    if capped:
+        yield f"Starts that reached the iteration cap without converging: {listed(capped, most)}."
+    if starved:
+        yield f"Starved states, with almost no data, over all folds: {listed(starved, most)}."
+    if weighted:
         yield (
-            f"Its training data included {counted(len(seen), 'recording')} or subjects of this "
-            f"study ({listed(seen, 4)}), so its results on them are no test and are too good."
-        )
-    starts = [start for fold in model.metrics["folds"].values() for start in fold["starts"]]
-    if model.is_trained_here and (capped := [s for s in starts if s["stop_reason"] == "capped"]):
-        yield (
-            f"{len(capped)} of {counted(len(starts), 'start')} stopped at the iteration cap "
-            f"without converging, {sum(start['chosen'] for start in capped)} of them kept."
-        )
-    if starved := sum(len(start["starved_states"]) for start in starts if start["chosen"]):
-        yield f"The kept starts have {counted(starved, 'starved state')}, with almost no data."
-    if (weight := getattr(model.stored.predictor, "evidence_weight", 1)) != 1:
-        yield (
-            f"In decoding, the emissions' log-likelihoods are weighted by {weight:g}, so the "
-            "probabilities are not those of the plain HMM."
+            f"In decoding, the emissions' log-likelihoods are weighted {listed(weighted, most)}, "
+            "so the probabilities are not those of the plain HMM."
         )

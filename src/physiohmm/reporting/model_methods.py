@@ -61,7 +61,7 @@ def _hybrid(predictor: Any, design: dict[str, Any], task: str) -> str:
         return f"averaged {networks} to score a cycle of {predictor.chain.n_states} states"
     context = ", which also saw neighbouring epochs," * (design["context"] is not False)
     return (
-        f"combined {networks}{context} with linear discriminants to score the arcs of a "
+        f"combined {networks}{context} with a linear discriminant to score the arcs of a "
         "chain, whose weights were fitted on held-out training data"
     )
 

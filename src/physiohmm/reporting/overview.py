@@ -46,6 +46,8 @@ def _verdict(material: Material) -> Iterator[str]:
         return
     ranks = "ranks first, with" if others else "reached"
     yield f"The model “{name}” {ranks} a Cohen's kappa of {kappa} on {subjects}."
+    if best.metrics["seen_in_training"]:
+        yield "This includes subjects that it was trained on."
     if kappa.interval is None:
         yield "These subjects are too few for an interval."
     if not others:

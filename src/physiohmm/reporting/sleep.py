@@ -58,7 +58,7 @@ def write(document: Document, material: Material) -> None:
         rows = sleep_statistics.night_rows(outcome, stages)
         units = "Minutes, unless marked. Sampled: mean and 95% interval over sampled paths."
         document.table(f"night {name} statistics", rows, units, digits=1, beside=True)
-        doubts = "What to review: the stretches with the most epochs expected to be wrong."
+        doubts = "What to review, by expected wrong epochs. Times are from the recording's start."
         rows = _review(outcome)
         document.table(f"night {name} review", rows, doubts, shown=REVIEWED, digits=1, beside=True)
 

@@ -20,7 +20,7 @@ from physiohmm.tasks.sleep.stages import StageSet
 from physiohmm.tasks.sleep.summaries import statistics_rows
 
 _MOST_NIGHTS = 200
-_MOST_PANELS = 12
+_MOST_PANELS = 16
 _TITLES = {
     "sleep_efficiency": "Sleep efficiency (%)",
     "rem_latency": "REM latency",
