@@ -5,6 +5,7 @@ python -m physiohmm.pipeline.builtin_recipe samples.tsv [model.npz]
 
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,9 @@ from physiohmm.pipeline.tasks import Sleep
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Example
 from physiohmm.tasks.sleep import builtin
+from physiohmm.tasks.sleep.hybrid import HybridTrainer
 
-DESIGN = Hybrid(members=3, hidden=64, passes=8)
+DESIGN = Hybrid(members=3, hidden=96, passes=10)
 LEADS = ("fpz_cz", "pz_oz")
 
 
@@ -44,11 +46,12 @@ def single_leads(samples: Sequence[Sample]) -> list[Example[FeatureTable]]:
 def train(examples: Sequence[Example[FeatureTable]]) -> StudyModel:
     assert examples[0].reference is not None
     labels, rng = examples[0].reference.names, np.random.default_rng(0)
-    trainer = builtin.BuiltinTrainer(DESIGN, labels, builtin.EPOCH)
+    trainer = HybridTrainer(DESIGN, labels, builtin.EPOCH)
     shared = trainer.prepare(examples, rng)
     parts = [trainer.train(shared, examples, part, rng) for part in range(DESIGN.n_parts)]
     subjects = sorted({digest(example.subject) for example in examples})
-    stager = trainer.assemble(shared, parts, examples)
+    hybrid = trainer.assemble(shared, parts, examples)
+    stager = builtin.BuiltinStager(**{f.name: getattr(hybrid, f.name) for f in fields(hybrid)})
     return StudyModel("sleep", builtin.EPOCH, labels, DESIGN.model_dump(), [], subjects, stager)
 
 

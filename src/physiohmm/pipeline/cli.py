@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from physiohmm.errors import InputError
 
@@ -13,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         if arguments[:1] == ["run"] and not {"-h", "--help"} & set(arguments):
-            return _run(arguments[1:])
+            _run(arguments[1:])
         options = parser.parse_args(arguments)
         return int(options.command(options))
     except (InputError, OSError) as error:
@@ -59,11 +60,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(arguments: list[str]) -> int:
+def _run(arguments: list[str]) -> NoReturn:
     from physiohmm.pipeline.launcher import launch
 
     named = bool(arguments) and not arguments[0].startswith("-")
-    return launch(Path(arguments[0]) if named else None, arguments[named:])
+    launch(Path(arguments[0]) if named else None, arguments[named:])
 
 
 def _check(options: argparse.Namespace) -> int:

@@ -1,10 +1,10 @@
 """Starting Snakemake on the bundled workflow, with defaults that suit it."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 import physiohmm
 from physiohmm.errors import InputError
@@ -25,7 +25,7 @@ def find_study(study: Path) -> Path:
     raise InputError(f"{study}: no such file. The bundled studies are {', '.join(bundled)}")
 
 
-def launch(study: Path | None, options: Sequence[str]) -> int:
+def launch(study: Path | None, options: Sequence[str]) -> NoReturn:
     profiles, options = root() / "workflow" / "profiles", list(options)
     for position, option in enumerate(options[:-1]):
         name = options[position + 1]
@@ -40,6 +40,4 @@ def launch(study: Path | None, options: Sequence[str]) -> int:
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(root() / "Snakefile")]
     # Of several profiles the last wins, so that the user's overrides ours.
     command += ["--profile", str(profiles / "local"), *options]
-    if os.name == "posix":
-        os.execv(sys.executable, command)  # Signals then reach Snakemake itself.
-    return subprocess.call(command)
+    os.execv(sys.executable, command)  # Signals then reach Snakemake itself.

@@ -1,19 +1,16 @@
-"""The built-in model for one EEG channel: how it is trained, and how it meets a new night."""
+"""The built-in model for one EEG channel: what it needs, and how it meets a new night."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
-from physiohmm.models.network import Network, log_softmax
+from physiohmm.models.network import log_softmax
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.bands import BAND_NAMES
-from physiohmm.tasks.sleep.hybrid import HybridStager, HybridTrainer, NightScaler
-from physiohmm.tasks.sleep.inputs import Inputs
-from physiohmm.tasks.sleep.nights import Nights
+from physiohmm.tasks.sleep.hybrid import HybridStager
 from physiohmm.tasks.sleep.stages import StageSet, merge_map, stage_set
 from physiohmm.tasks.sleep.staging import Lattice
 
@@ -37,6 +34,8 @@ def fault(stages: StageSet, epoch: float) -> str | None:
 
 @dataclass(frozen=True, eq=False)
 class BuiltinStager(HybridStager):
+    """A hybrid that expects long wake around the night, and can learn from scored epochs."""
+
     def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
         night = self.scale(features)
         lattice = self.lattice_of(night)
@@ -46,20 +45,6 @@ class BuiltinStager(HybridStager):
             night = self.scale(features, period)
             lattice = self.lattice_of(night)
         return lattice if possible is None else _taught(lattice, night, possible)
-
-
-class BuiltinTrainer(HybridTrainer):
-    """Sees features only relative to their night, which takes out the gain and much of the lead."""
-
-    def fit_inputs(self, tables: Sequence[FeatureTable]) -> Inputs:
-        inputs = super().fit_inputs(tables)
-        return replace(inputs, plain=np.zeros_like(inputs.plain))
-
-    def assemble(
-        self, prepared: NightScaler, parts: Sequence[tuple[Network, Floats]], examples: Nights
-    ) -> BuiltinStager:
-        stager = super().assemble(prepared, parts, examples)
-        return BuiltinStager(**{own.name: getattr(stager, own.name) for own in fields(stager)})
 
 
 def _taught(lattice: Lattice, night: Floats, possible: Booleans) -> Lattice:

@@ -149,7 +149,8 @@ def _left_out(examples: Nights, part: int) -> list[Booleans]:
 
 def _usable(examples: Nights, left_out: Sequence[Booleans] | None) -> list[Integers]:
     """The labels of epochs that have signal and are not left out, and -1 elsewhere."""
-    cases = zip(examples, labels_of(examples), left_out or [False] * len(examples), strict=True)
+    masks = left_out or [example.features.missing for example in examples]
+    cases = zip(examples, labels_of(examples), masks, strict=True)
     labels = [np.where(example.features.missing | mask, -1, own) for example, own, mask in cases]
     if max(own.max() for own in labels) < 0:
         raise InputError("too few scored epochs with usable signal to train a hybrid model")

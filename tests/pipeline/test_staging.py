@@ -1,0 +1,95 @@
+"""The built-in model: the command, the function and the study."""
+
+import mne
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+import physiohmm
+from cohorts import metrics, predictions, run, write_study
+from physiohmm.datasets.synthetic_sleep import write_night
+from physiohmm.pipeline.cli import main
+
+EEG = "EEG C4-M1"
+
+
+@pytest.fixture(scope="module")
+def night(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("night")
+    write_night(folder / "night.edf", folder / "stages.edf", seed=0, subject=1, night=1, hours=2)
+    return folder / "night.edf"
+
+
+def raw_of(path):
+    return mne.io.read_raw_edf(path, preload=True, verbose="error")
+
+
+def test_the_command_the_function_and_a_study_agree(night, tmp_path, capsys):
+    command = ["stage", str(night), "--eeg", EEG, "--out", str(tmp_path / "out")]
+    assert main(command) == 0
+    assert "total_sleep_time" in capsys.readouterr().out
+    labels = pd.read_csv(tmp_path / "out/hypnogram.tsv", sep="\t").label.tolist()
+    assert len(mne.read_annotations(tmp_path / "out/hypnogram.edf")) == len(labels) == 240
+    assert (tmp_path / "out/hypnogram.png").read_bytes().startswith(b"\x89PNG")
+    assert list(physiohmm.stage(raw_of(night), EEG).hypnogram["label"]) == labels
+
+    study = write_study(tmp_path, [{"recording": "n", "signal": night, "eeg": EEG}], models=None)
+    results = run(study, report=True)
+    assert metrics(results, "default")["kind"] == "pretrained"
+    assert predictions(results, "n", "default").label.tolist() == labels
+
+    assert main(command) == 1
+    assert "exists already" in capsys.readouterr().err
+
+
+def test_a_wrong_channel_is_one_line(night, tmp_path, capsys):
+    assert main(["stage", str(night), "--eeg", "Cz", "--out", str(tmp_path / "out")]) == 1
+    assert EEG in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_gain_polarity_and_bad_stretches(night):
+    raw = raw_of(night)
+    expected = physiohmm.stage(raw, EEG).hypnogram
+    for gain in (0.5, 2, -1e3):
+        scaled = raw.copy().apply_function(lambda samples, gain=gain: samples * gain)
+        assert (physiohmm.stage(scaled, EEG).hypnogram["label"] == expected["label"]).all()
+    raw.annotations.append(300, 60, "BAD_lead")
+    missing = physiohmm.stage(raw, EEG).hypnogram["missing"]
+    assert np.flatnonzero(missing & ~expected["missing"]).tolist() == [10, 11]
+
+
+def test_noise_is_flagged_as_unusual():
+    noise = np.random.default_rng(0).normal(size=(1, 100 * 3600)) * 1e-5
+    raw = mne.io.RawArray(noise, mne.create_info(["C3"], 100, "eeg"), verbose="error")
+    assert physiohmm.stage(raw, "C3").unusual
+
+
+@pytest.fixture
+def ucddb(real_data):
+    folder = real_data / "ucddb"
+    row = {"recording": "u", "signal": folder / "ucddb018.edf", "eeg": "EEG"}
+    codes = np.minimum(np.loadtxt(folder / "ucddb018_stage.txt", int), 6)
+    return row, np.array(["W", "REM", "N1", "N2", "N3", "N3", "?"])[codes]
+
+
+def test_a_real_night_from_another_lab(ucddb):
+    row, expert = ucddb
+    staged = physiohmm.stage(raw_of(row["signal"]), "EEG")
+    labels, scored = staged.hypnogram["label"], np.flatnonzero(expert != "?")
+    assert cohen_kappa_score(expert[scored], labels[scored].astype(str)) >= 0.78
+    assert not staged.unusual
+
+
+def test_finishing_a_real_night_with_every_tenth_epoch_scored(ucddb, tmp_path):
+    row, expert = ucddb
+    epochs = np.arange(len(expert))
+    scored = pd.DataFrame({"onset": 30 * epochs, "duration": 30, "stage": expert})[::10]
+    scored.to_csv(tmp_path / "partly.csv", index=False)
+    study = write_study(tmp_path, [row | {"annotation": "partly.csv"}], models=None, complete=True)
+    labels = predictions(run(study), "u", "default").label.to_numpy(str)
+    others = epochs[(epochs % 10 > 0) & (expert != "?")]
+    kappa = cohen_kappa_score(expert[others], labels[others])
+    print(f"kappa on the other epochs: {kappa:.3f}")
+    assert kappa >= 0.85
