@@ -91,7 +91,6 @@ def test_a_wrong_setting_is_one_line(tmp_path, rows):
     assert len(output.splitlines()) < 5
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 def test_killed_runs_resume_to_the_same_bytes(tmp_path, rows):
     expected = published(cohorts.run(write_study(tmp_path, rows, "whole")))
     command, moments = [*SNAKEMAKE, "--configfile", write_study(tmp_path, rows)], random.Random(0)
@@ -141,3 +140,11 @@ def test_on_slurm_the_bytes_are_the_same(tmp_path, rows):
     options = ["--profile", "slurm", "--slurm-status-command", "squeue", *quickly]
     assert "SLURM jobid" in call([*cluster, *RUN, study, *options], tmp_path)
     assert published(tmp_path / "results/study") == expected
+
+
+def test_a_folder_of_the_users_own_is_not_replaced(tmp_path, rows):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/mine.png").write_text("mine")
+    output = call([*RUN, write_study(tmp_path, rows, results=".")], tmp_path, succeeds=False)
+    assert "figures was not written by physiohmm" in output
+    assert (tmp_path / "figures/mine.png").read_text() == "mine"

@@ -132,6 +132,7 @@ def read_stretches(
     duration: float,
     start: ClockTime | None,
     coding: str | Mapping[int, str] | None = None,
+    column: str | None = None,
 ) -> Marks:
     """Events with their own labels, if any, in a recording of `duration` that began at `start`.
 
@@ -140,13 +141,15 @@ def read_stretches(
     path = Path(path)
     events = None
     if stages is None and code_table(coding) is None:
-        events = read_annotations(path, unlabelled=True)
+        events = read_annotations(path, column, unlabelled=True)
     if not isinstance(events, Events) or _is_hypnogram(events):
         stages = stages or stage_set("aasm")
         onsets = epoch_onsets(duration, epoch)
         if not len(onsets):
             raise InputError(f"{path}: its recording is shorter than one epoch of {epoch:g} s")
-        read = read_hypnogram(path, stages, epoch=epoch, onsets=onsets, start=start, coding=coding)
+        read = read_hypnogram(
+            path, stages, epoch=epoch, onsets=onsets, start=start, coding=coding, column=column
+        )
         return Marks(onsets, np.full(len(onsets), epoch), read.labels, stages.names, read.notes)
     if events.start and start and not (events.start.may_be_placeholder or start.may_be_placeholder):
         events = replace(events, onsets=events.onsets + events.start.seconds_after(start))

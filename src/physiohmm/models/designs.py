@@ -163,17 +163,17 @@ class Autoregression(Generative):
 
 
 class Hybrid(Trained):
-    """Networks score the states and arcs of a chain that is fitted discriminatively."""
+    """Classifiers score the states and arcs of a chain."""
 
     kind: Literal["hybrid"] = "hybrid"
     decoder: Literal["viterbi", "posterior"] = "posterior"
     """The most probable path, or each step's most probable label."""
     members: Annotated[int, _count(32, 2)] = 4
-    """Networks to average. Each leaves out some subjects, on which the chain is fitted."""
+    """Networks, or for beats sets of trees, to average."""
     hidden: Annotated[int, _count(2048)] = 128
     """Units in a network's first hidden layer."""
     passes: Annotated[int, _count(1000)] | None = None
-    """Passes over the training data."""
+    """Passes over the training data; for beats, rounds of boosting."""
 
     @property
     def n_parts(self) -> int:

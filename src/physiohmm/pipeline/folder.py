@@ -22,17 +22,18 @@ class ResultsFolder:
         self._work = self._root / "work"
         # The system releases this lock when a run dies, which Snakemake's own cannot do.
         self._lock = FileLock(self._work / "lock", timeout=0, thread_local=False)
-        self._owner = self._work / "owner"
+        self._owner = self._root / ".study"
 
     def check(self) -> None:
         """Refuse another study's folder, and clear what a killed run left in the way."""
         source = self._plan.resolved.source
         if not self._owner.is_file():
-            if (
-                any((self._root / name).exists() for name in ("work", "logs"))
-                and not self._lock_exists()
-            ):
-                raise InputError(f"{self._root} holds a `work` or `logs` folder that is not ours")
+            ours = (*REPORT_FILES, "work", "logs", "outdated", *self._plan.resolved.models)
+            if taken := [name for name in ours if (self._root / name).exists()]:
+                raise InputError(
+                    f"{self._root / taken[0]} was not written by physiohmm and would be replaced; "
+                    "choose another folder for `results`"
+                )
             return
         owner = self._root / self._owner.read_text(encoding="utf-8")
         if source and owner.is_file() and not owner.samefile(source):
@@ -45,7 +46,9 @@ class ResultsFolder:
 
     def begin(self) -> None:
         """Move results that no longer follow from the study to `outdated`."""
-        self._work.mkdir(parents=True, exist_ok=True)
+        self._root.mkdir(parents=True, exist_ok=True)
+        self._owner.touch()  # From here on the folder is known as ours.
+        self._work.mkdir(exist_ok=True)
         try:
             self._lock.acquire()
         except Timeout:
@@ -81,9 +84,6 @@ class ResultsFolder:
                 "\nphysiohmm stopped; finished work is kept.", *faults, sep="\n  ", file=sys.stderr
             )
         self._lock.release()
-
-    def _lock_exists(self) -> bool:
-        return Path(self._lock.lock_file).exists()
 
     def _retire(self, name: str) -> None:
         target = self._root / "outdated" / name

@@ -1,7 +1,9 @@
 """One job of a study: what its rule hands to its script."""
 
 import logging
+import resource
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -59,8 +61,12 @@ def logged(path: Path | str) -> Iterator[None]:
     logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(capture=True)
     log.setLevel(logging.INFO)
+    began = time.perf_counter()
     try:
         yield
+        log.info(
+            "Done in %.2f s, with a peak of %d MB", time.perf_counter() - began, _peak_memory()
+        )
     except (InputError, OSError) as error:
         for line in str(error).splitlines():
             log.error("%s%s", FAULT, line)
@@ -68,3 +74,8 @@ def logged(path: Path | str) -> Iterator[None]:
     except Exception:
         log.exception("An unexpected error, which is a fault in physiohmm:")
         raise
+
+
+def _peak_memory() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6

@@ -111,8 +111,8 @@ class Study(Checked):
 _HYPNOGRAM_TASKS = ("sleep", "hypnograms")
 _ONLY_FOR = {
     **dict.fromkeys(("complete", "trim_wake"), ("sleep",)),
-    **dict.fromkeys(("label_column", "label_duration"), _HYPNOGRAM_TASKS),
-    **dict.fromkeys(("coding", "epoch"), (*_HYPNOGRAM_TASKS, "segments")),
+    "label_duration": _HYPNOGRAM_TASKS,
+    **dict.fromkeys(("coding", "epoch", "label_column"), (*_HYPNOGRAM_TASKS, "segments")),
 }
 
 

@@ -224,6 +224,7 @@ class Segments(Binding):
             duration=duration,
             start=self._start(sample),
             coding=study.coding,
+            column=study.label_column if sample.annotation else None,
         )
 
 

@@ -13,6 +13,7 @@ from physiohmm.io.samples import Sample
 from physiohmm.pipeline.jobs import Job, store
 from physiohmm.pipeline.steps.load import INDEX, channel_file
 from physiohmm.pipeline.tasks import binding
+from physiohmm.signals.quality import usable_samples
 from physiohmm.signals.recording import Channel, Recording
 from physiohmm.signals.spectrogram import spectrogram
 from physiohmm.signals.table import FeatureTable
@@ -60,6 +61,10 @@ def _measured(job: Job, sample: Sample, entry: Entry, folder: Path, number: int)
         if isinstance(found, FeatureTable) and sample.eeg:
             picture = spectrogram(channels["eeg"][0], found.onsets, job.study.epoch)
             entry = replace(entry, spectrogram=picture)
+        elif not isinstance(found, FeatureTable):
+            first = next(own[0] for own in channels.values() if own)
+            share = 1 - float(usable_samples(first, 2.0).mean())
+            entry = replace(entry, facts=entry.facts | {"unusable_share": share})
     if not isinstance(found, FeatureTable):
         return replace(entry, features=found)
     if found.missing.all():

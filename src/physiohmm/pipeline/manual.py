@@ -1,0 +1,73 @@
+"""The page on settings, from their types: python -m physiohmm.pipeline.manual > docs/settings.md"""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from physiohmm.models import designs
+from physiohmm.pipeline.settings import DatasetChoice, Study
+
+_HEAD = """# Settings
+
+<!-- Written by `python -m physiohmm.pipeline.manual > docs/settings.md`. Edit the source. -->
+
+A study is one YAML file. Only `task`, and `samples` or `dataset`, are required. Every setting is
+checked before any job starts, and one that is misspelt or means nothing for the task is refused.
+
+`states`, `codewords`, `components` and `order` also take a list, which is
+[chosen among](models.md#choosing-sizes) inside each training fold. Where a model's setting has no
+default here, the task picks one that [suits the data](models.md#defaults).
+"""
+_OWNERS: tuple[type[BaseModel], ...] = (
+    Study,
+    DatasetChoice,
+    designs.Design,
+    designs.Trained,
+    designs.Generative,
+    designs.Quantized,
+    *get_args(designs.AnyDesign),
+)
+
+
+def settings_page() -> str:
+    sections = [_HEAD]
+    for owner in _OWNERS:
+        inherited = getattr(owner.__base__, "model_fields", {})
+        rows = [
+            _row(name, field)
+            for name, field in owner.model_fields.items()
+            if name != "kind"
+            and (name not in inherited or inherited[name].default != field.default)
+        ]
+        kind, (title, _, rest) = owner.model_fields.get("kind"), str(owner.__doc__).partition(". ")
+        heading = f"`kind: {kind.default}`\n\n{owner.__doc__}" if kind else f"{title.rstrip('.')}"
+        table = ["", "| Setting | Default | Meaning |", "|---|---|---|", *rows] if rows else []
+        lines = [f"## {heading}", *(["", rest] if rest and not kind else []), *table]
+        sections.append("\n".join(lines) + "\n")
+    return "\n".join(sections)
+
+
+def _row(name: str, field: FieldInfo) -> str:
+    default = field.get_default(call_default_factory=True)
+    shown = "required" if field.is_required() else ""
+    if not shown and default not in (None, (), {}):
+        shown = f"`{json.dumps(default).strip(chr(34))}`"
+    meaning = " ".join(str(field.description).split())
+    if choices := list(_choices(field.annotation)):
+        meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
+    return f"| `{name}` | {shown} | {meaning} |"
+
+
+def _choices(annotation: Any) -> Iterator[str]:
+    if get_origin(annotation) is Literal:
+        yield from get_args(annotation)
+    elif get_origin(annotation) is not dict:
+        for part in get_args(annotation):
+            yield from _choices(part)
+
+
+if __name__ == "__main__":
+    print(settings_page(), end="")
