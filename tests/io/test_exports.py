@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from physiohmm.io.clock import ClockTime
-from physiohmm.io.exports import write_edf_hypnogram, write_columns
+from physiohmm.io.exports import write_columns, write_edf_hypnogram
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.tasks.sleep.stages import stage_set
 

@@ -175,3 +175,12 @@ def test_parameters_are_checked_and_cannot_be_changed():
         GaussianMixture([[1]], [[[0, 0]]], [[[[1, 2], [2, 1]]]], "full")
     with pytest.raises(ValueError, match="read-only"):
         HMM([1], [[1]], Categorical([[1]])).transitions[0, 0] = 2
+
+
+def test_explicit_durations_keep_a_left_to_right_model_in_order():
+    chain = HMM([1, 0], [[0.9, 0.1], [0, 1]], Categorical([[0.8, 0.2], [0.2, 0.8]]))
+    start = starts.duration_from(chain, 4)
+    assert_allclose(start.log_likelihood([TRUTH]), chain.log_likelihood([TRUTH]))
+    (run,) = baum_welch([start], [TRUTH], 5, 0.0)
+    assert np.diff(run.history).min() >= 0
+    assert np.diff(run.model.viterbi([TRUTH])[0]).min() == 0

@@ -46,10 +46,21 @@ def test_one_more_unscored_night_retrains_nothing(tmp_path, rows):
     }
 
 
-def test_a_file_replaced_by_an_older_one_is_noticed(tmp_path, rows):
+def test_the_order_of_stages_counts(tmp_path, rows):
     study = write_study(tmp_path, rows)
-    before = plan(study)
-    os.utime(tmp_path / rows[0]["annotation"], (0, 0))
+    text, plans = study.read_text(), []
+    for stages in ("{W: W, S: sleep}", "{S: sleep, W: W}"):
+        study.write_text(f"{text}stages: {stages}")
+        plans.append(plan(study))
+    assert new_steps(*plans) == TRAINING | {"annotate", "audit"}
+
+
+def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path, rows):
+    study, path = write_study(tmp_path, rows), tmp_path / rows[0]["annotation"]
+    before, status = plan(study), path.stat()
+    while path.stat().st_ctime_ns == status.st_ctime_ns:
+        path.write_text(path.read_text().replace("N2", "N3"))
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert new_steps(before, plan(study)) == TRAINING | {"annotate", "audit"}
 
 

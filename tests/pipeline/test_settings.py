@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from cohorts import plan, write_study
 from physiohmm.errors import InputError
@@ -89,3 +90,14 @@ def test_every_setting_is_read_somewhere():
     source = "".join(path.read_text("utf-8") for path in files)
     names = {name for owner in (Study, *DESIGNS.values()) for name in owner.model_fields}
     assert [name for name in names if f".{name}" not in source] == []
+
+
+def test_names_that_look_like_numbers_stay_as_typed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHYSIOHMM_CACHE", str(tmp_path))
+    path = tmp_path / "s.yaml"
+    path.write_text(
+        "task: sleep\ndataset: {name: sleep-edf, subjects: [08, 10]}\nemg: [1.10, 010]\nepoch: 30.00"
+    )
+    for planned in (plan(path), plan_of(yaml.safe_load(path.read_text()), [path])):
+        assert {sample.subject for sample in planned.resolved.samples} == {"SC408", "SC410"}
+        assert (planned.study.emg, planned.study.epoch) == (("1.10", "010"), 30)

@@ -60,10 +60,12 @@ def test_a_stale_result_is_never_shown_even_without_snakemakes_records(tmp_path,
     shutil.rmtree(tmp_path / ".snakemake")
     assert "Nothing to be done" in call([*SNAKEMAKE, "--configfile", study], tmp_path)
 
+    (results / "m/notes.txt").write_text("mine")
     write_study(tmp_path, rows, models={"m": {"kind": "mixture", "restarts": 1}})
     call([*RUN, study], tmp_path)
     assert (first["kind"], metrics(results)["kind"]) == ("discrete", "mixture")
     assert features == {p: p.stat().st_mtime_ns for p in results.glob("work/features/*")}
+    assert (results / "m/notes.txt").read_text() == "mine"
     assert not (results / "gone").exists()
     assert metrics(results / "outdated", "gone")["kappa"] == first["kappa"]
 
@@ -74,6 +76,7 @@ def test_a_stale_result_is_never_shown_even_without_snakemakes_records(tmp_path,
 def test_a_bad_file_ends_the_run_with_its_name_and_the_rest_is_kept(tmp_path, rows):
     rows.append(write_night(tmp_path, 7) | {"annotation": "", "recording": "odd {name}"})
     (tmp_path / rows[1]["features"]).write_text("nonsense")
+    rows[2]["annotation"] = (tmp_path / rows[2]["annotation"]).rename(tmp_path / "{odd}.tsv")
     study = write_study(tmp_path, rows)
     for command in ([*RUN, study], [BIN / "physiohmm", "check", study]):
         output = call(command, tmp_path, succeeds=False)

@@ -9,6 +9,7 @@ import yaml
 from sklearn.metrics import cohen_kappa_score
 
 from cohorts import STAGES, metrics, plan, predictions, published, run, write_night, write_study
+from physiohmm.datasets import synthetic_sleep
 from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.pipeline.launcher import root
@@ -27,7 +28,15 @@ def test_predictions_and_metrics_agree(tmp_path, rows):
     results = run(write_study(tmp_path, rows), report=True)
     tables = [predictions(results, f"n{n}") for n in range(4)]
     chances = [f"p_{stage}" for stage in STAGES]
-    assert list(tables[0]) == ["onset", "duration", "label", "reference", *chances, "missing"]
+    assert list(tables[0]) == [
+        "onset",
+        "duration",
+        "label",
+        "reference",
+        *chances,
+        "missing",
+        "lost_channels",
+    ]
     assert set(tables[3].reference) == {"n/a"}
     scored, found = pd.concat(tables[:3]), metrics(results)
     np.testing.assert_allclose(scored[chances].sum(axis=1), 1, atol=1e-6)
@@ -229,3 +238,40 @@ def test_the_ecg_demos(tmp_path, task):
         assert found["kappa"] > 0.3
         assert (results / model / f"predictions/subject9.{task}").is_file()
     assert "synthetic" in (results / "report.html").read_text("utf-8").casefold()
+
+
+def test_two_channels_of_one_file_are_one_recording(tmp_path):
+    files = tmp_path / "night.edf", tmp_path / "stages.edf"
+    synthetic_sleep.write_night(*files, seed=0, subject=1, night=1, hours=0.2)
+    row = {"signal": files[0], "annotation": files[1]}
+    rows = [
+        row | {"recording": "a", "eeg": "EEG C4-M1"},
+        row | {"recording": "b", "eeg": "EOG E1-M2"},
+    ]
+    with pytest.raises(InputError, match="a and b have the same content"):
+        run(write_study(tmp_path, rows))
+
+
+def test_an_absent_file_can_be_skipped(tmp_path, rows):
+    (tmp_path / rows[0]["features"]).unlink()
+    assert metrics(run(write_study(tmp_path, rows, skip_bad=True)))["skipped"] == ["n0"]
+
+
+def test_a_saved_models_stages_are_matched_by_meaning(tmp_path, rows):
+    stages = {"Awake": "W", "A": ["N1", "N2"], "B": ["N3", "REM"]}
+    path = run(write_study(tmp_path, rows, "earlier", stages=stages)) / "m/model.npz"
+    saved = {"m": {"kind": "saved", "path": str(path)}}
+    assert (
+        metrics(run(write_study(tmp_path, rows, models=saved, stages="wake-sleep")))["kappa"] > 0.6
+    )
+    with pytest.raises(InputError, match="'B' does not fit"):
+        run(write_study(tmp_path, rows, models=saved, stages=stages | {"A": "NREM", "B": "REM"}))
+    with pytest.raises(InputError, match="among this study's own results"):
+        plan(write_study(tmp_path, rows, "earlier", models=saved))
+
+
+def test_completing_a_night_of_which_only_the_start_is_scored(tmp_path, rows):
+    path = tmp_path / rows[0]["annotation"]
+    pd.read_csv(path, sep="\t")[:7].to_csv(path, sep="\t", index=False)
+    results = run(write_study(tmp_path, rows[:1], complete=True, models={"m": HYBRID}))
+    assert predictions(results, "n0").scored.sum() == 7

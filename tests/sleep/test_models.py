@@ -113,3 +113,18 @@ def test_a_night_unlike_the_training_nights_is_flagged():
     usual = [model.predict(example(s).features, "viterbi").details["novelty"] for s in range(10)]
     odd = changed(TEST, lambda x: 4 * x[:, ::-1])
     assert max(usual) < 1 < model.predict(odd.features, "viterbi").details["novelty"]
+
+
+def test_only_the_channels_that_a_model_reads_count_as_signal():
+    def named(own, extra=()):
+        names = (*(f"eeg1_{x}" for x in "abc"), *(f"eog1_{x}" for x in "def"), *extra)
+        return changed(own, lambda x: np.hstack([x, x[:, : len(extra)]]), names=names)
+
+    model, night = fit(KINDS[0], list(map(named, TRAINING))), named(TEST, ["emg1_a"]).features
+    night.values[:2, :3] = night.values[1, :6] = np.nan
+    columns = model.predict(night, "viterbi").columns
+    assert columns["missing"][:3].tolist() == [False, True, False]
+    assert columns["lost_channels"][:3].tolist() == [1, 2, 0]
+    night.values[:, :6] = np.nan
+    with pytest.raises(InputError, match="no epoch has usable signal"):
+        model.predict(night, "viterbi")

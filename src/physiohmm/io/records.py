@@ -50,6 +50,7 @@ class StudyModel:
     """A trained `predictor`, and what must match for it to be used again.
 
     `trained_on` holds digests of the training subjects' names and recordings, not the names.
+    `covers` holds, for each sleep stage, the finest stages that it stands for.
     """
 
     task: str
@@ -59,6 +60,12 @@ class StudyModel:
     trials: list[dict[str, Any]]
     trained_on: list[str]
     predictor: Any
+    covers: list[list[str]] = field(default_factory=list)
+
+
+def identities(row: dict[str, Any]) -> set[str]:
+    """The digests by which a model knows the recording or subject of an audit's row."""
+    return {row["content"], row.get("source", row["content"]), digest(row["subject"])}
 
 
 def digest(text: str) -> str:

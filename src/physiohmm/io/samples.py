@@ -52,7 +52,7 @@ class Sample:
     extra: dict[str, str] = field(default_factory=dict)
 
 
-def read_samples(path: Path | str) -> list[Sample]:
+def read_samples(path: Path | str, *, must_exist: bool = True) -> list[Sample]:
     """The rows of a sheet, in its order. All faulty rows and absent files are listed at once."""
     path = Path(path)
     table = find_table(path, read_lines(path), _is_header)
@@ -68,7 +68,8 @@ def read_samples(path: Path | str) -> list[Sample]:
         except InputError as error:
             faults.append(str(error))
     numbers.check()
-    faults += [f"{path}: {fault}" for fault in _name_clashes(samples) + _absent_files(samples)]
+    absent = _absent_files(samples) if must_exist else []
+    faults += [f"{path}: {fault}" for fault in _name_clashes(samples) + absent]
     if faults:
         raise InputError("\n".join(faults))
     if not samples:

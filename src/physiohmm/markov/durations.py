@@ -27,6 +27,8 @@ class StayArcs:
 
     def __init__(self, group: Sequence["DurationHMM"], arithmetic: Arithmetic) -> None:
         hazards = slot_hazards(np.stack([model.stays.hazards for model in group])).swapaxes(1, 2)
+        self.leavable = np.stack([np.diag(model.transitions) == 0 for model in group])
+        hazards = hazards * self.leavable[:, None]
         self._arithmetic = arithmetic
         self.shape = hazards.shape
         self.fresh = self.shape[1] // 2
@@ -96,14 +98,15 @@ class StayArcs:
 class DurationHMM(HiddenModel):
     """`stays` says how long a state lasts, and `transitions`, with a zero diagonal, what follows.
 
-    The first stay began before the sequence did, and the last goes on after it.
+    The first stay began before the sequence did, and the last goes on after it. A state with 1 on
+    the diagonal is never left, whatever `stays` says.
     """
 
     stays: Stays
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if np.diag(self.transitions).any():
+        if not np.isin(np.diag(self.transitions), (0, 1)).all():
             raise ValueError(
                 "transitions must have a zero diagonal: stays say how long states last"
             )
@@ -140,7 +143,7 @@ class DurationHMM(HiddenModel):
             transitions=np.sum(switches, axis=0),
             occupancy=posteriors.sum(axis=(2, 3)),
             emissions=evidence.statistics(posteriors),
-            stays=np.sum(stays, axis=0),
+            stays=np.sum(stays, axis=0) * arcs.leavable[:, None, :, None],
         )
 
     @classmethod

@@ -143,12 +143,9 @@ def mealy_from(model: HMM, shrinkage: float = 0.0) -> MealyHMM:
 
 def duration_from(model: HMM, longest: int, law: Law | None = None) -> DurationHMM:
     """Stays that start out about as long as the chain's; a free table unless `law` is given."""
-    if model.n_states < 2:
-        raise ValueError("explicit durations need at least two states")
     switches = model.transitions * (1 - np.eye(model.n_states))
     means = 1 / np.maximum(switches.sum(axis=1), 1e-6)
-    # A state that is never left, like the last of a left-to-right model, still needs a successor.
-    switches = np.where(switches.any(axis=1, keepdims=True), switches, 1 - np.eye(model.n_states))
+    switches += np.diag(~switches.any(axis=1))  # As the last state of a left-to-right model.
     size = 0.6 * means if law == "lognormal" else np.maximum(means - 1, 0.01)
     return DurationHMM(
         model.initial,

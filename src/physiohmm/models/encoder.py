@@ -39,6 +39,8 @@ def fit_encoder(
         projection = fit_discriminants(values, labels, shrinkage, weights)
     elif design.scaling:
         projection = fit_scaling(values)
+    if projection is None and np.isnan(values).any(axis=1).all():
+        raise InputError("every training step lacks some feature; set `scaling: true`")
     if not isinstance(design, Quantized):
         return Encoder(projection, None)
     projected = Encoder(projection, None)(values)

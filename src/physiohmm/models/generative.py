@@ -128,8 +128,6 @@ def _start(design: designs.Generative, problem: Problem, rng: np.random.Generato
             return starts.mealy_from(_discrete_start(design, problem, rng, warm=True), shrinkage)
         case designs.Duration():
             law = None if design.law == "table" else design.law
-            if n_states < 2:
-                raise InputError("a `duration` model needs at least two states")
             chain = _discrete_start(design, problem, rng, warm=True)
             return starts.duration_from(chain, design.longest or 30, law)
         case _:

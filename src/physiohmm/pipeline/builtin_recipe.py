@@ -20,6 +20,7 @@ from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Example
 from physiohmm.tasks.sleep import builtin
 from physiohmm.tasks.sleep.hybrid import HybridTrainer
+from physiohmm.tasks.sleep.stages import stage_set
 
 DESIGN = Hybrid(members=3, hidden=96, passes=10)
 LEADS = ("fpz_cz", "pz_oz")
@@ -52,7 +53,10 @@ def train(examples: Sequence[Example[FeatureTable]]) -> StudyModel:
     subjects = sorted({digest(example.subject) for example in examples})
     hybrid = trainer.assemble(shared, parts, examples)
     stager = builtin.BuiltinStager(**{f.name: getattr(hybrid, f.name) for f in fields(hybrid)})
-    return StudyModel("sleep", builtin.EPOCH, labels, DESIGN.model_dump(), [], subjects, stager)
+    covers = [sorted(own) for own in stage_set("aasm").covers]
+    return StudyModel(
+        "sleep", builtin.EPOCH, labels, DESIGN.model_dump(), [], subjects, stager, covers
+    )
 
 
 if __name__ == "__main__":

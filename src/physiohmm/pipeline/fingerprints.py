@@ -12,13 +12,25 @@ from pathlib import Path
 
 import physiohmm
 
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "mne", "wfdb", "pyarrow")
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "lightgbm",
+    "mne",
+    "wfdb",
+    "pyarrow",
+    "edfio",
+    "openpyxl",
+    "pymatreader",
+)
 
-_MODELS = "markov quantization models signals tasks/base.py tasks/{task}"
+_MODELS = "markov quantization models signals tasks/{task} {shared}"
+_SHARED = "tasks/base.py tasks/unusable.py evaluation/matching.py"
 _CODE = {
     "fetch": "datasets markov/chain.py",
     "load": "io signals/recording.py pipeline/tasks.py tasks/sleep/stages.py",
-    "features": "signals {features}",
+    "features": "signals {features} {shared}",
     "annotate": "io pipeline/tasks.py",
     "audit": "",
     "quantize": f"{_MODELS} pipeline/selection.py pipeline/cohort.py pipeline/jobs.py",
@@ -31,13 +43,13 @@ _CODE = {
 
 
 def key(*parts: object) -> str:
-    return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
+    return sha256(json.dumps(parts, default=str).encode()).hexdigest()[:12]
 
 
 def code_key(step: str, task: str) -> str:
     """The code that a step runs, beyond what the steps before it cover."""
     features = "tasks/sleep/features" if task == "sleep" else f"tasks/{task}"
-    places = _CODE[step].format(task=task, features=features).split()
+    places = _CODE[step].format(task=task, features=features, shared=_SHARED).split()
     return key([_digest(place) for place in [*places, f"pipeline/steps/{step}.py"]], versions())
 
 
@@ -50,10 +62,13 @@ def package_key(place: str = ".") -> str:
     return _digest(place)
 
 
-def file_key(path: Path) -> tuple[str, int, int]:
-    """Reading every recording to plan a study would take too long, so size and time stand in."""
+def file_key(path: Path) -> tuple[str, int, int, int]:
+    """Reading every recording to plan a study would take too long, so size and times stand in.
+
+    A copy can keep a file's modification time, but not the time of its last change of status.
+    """
     status = path.stat()
-    return str(path), status.st_size, status.st_mtime_ns
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @cache

@@ -1,6 +1,7 @@
 """Looking after a results folder: one study, one run at a time, and nothing stale on show."""
 
 import base64
+import json
 import os
 import shutil
 import sys
@@ -10,58 +11,58 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from physiohmm.errors import InputError
+from physiohmm.io.atomic import replacing
 from physiohmm.pipeline.jobs import FAULT
 from physiohmm.pipeline.plan import Plan
 
-REPORT_FILES = ("report.html", "provenance.json", "figures", "tables")
+_REPORT_FILES = ("report.html", "provenance.json", "figures", "tables")
+_MODEL_FILES = ("metrics.json", "predictions", "tables", "model.npz")
 
 
 class ResultsFolder:
+    """The file `.study` names the study that owns the folder, and the key of each result in it."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan, self._root = plan, plan.results
-        self._work = self._root / "work"
+        self._work, self._record = self._root / "work", self._root / ".study"
         # The system releases this lock when a run dies, which Snakemake's own cannot do.
         self._lock = FileLock(self._work / "lock", timeout=0, thread_local=False)
-        self._owner = self._root / ".study"
+        self._wanted = {Path(marker).stem: Path(marker).name for marker in plan.markers}
 
     def check(self) -> None:
-        """Refuse another study's folder, and clear what a killed run left in the way."""
+        """Refuse to replace what is not ours, and clear what a killed run left in the way."""
+        owner, held = self._recorded()
         source = self._plan.resolved.source
-        if not self._owner.is_file():
-            ours = (*REPORT_FILES, "work", "logs", "outdated", *self._plan.resolved.models)
-            if taken := [name for name in ours if (self._root / name).exists()]:
-                raise InputError(
-                    f"{self._root / taken[0]} was not written by physiohmm and would be replaced; "
-                    "choose another folder for `results`"
-                )
-            return
-        owner = self._root / self._owner.read_text(encoding="utf-8")
-        if source and owner.is_file() and not owner.samefile(source):
+        if owner and owner.is_file() and not (source and owner.samefile(source)):
             raise InputError(
-                f"{self._root} holds the results of {owner.resolve()}; give {source} a `results` "
+                f"{self._root} holds the results of {owner.resolve()}; give this study a `results` "
                 "folder of its own"
             )
-        with suppress(Timeout, PermissionError), self._lock:
-            self._forget_killed_run()
+        new = [file for name in self._wanted if name not in held for file in _files(name)]
+        for name in new + ["work", "logs", "outdated"] * (not held):
+            if (self._root / name).exists():
+                raise InputError(
+                    f"{self._root / name} was not written by physiohmm and would be replaced; "
+                    "move it, or choose another folder for `results`"
+                )
+        if held:
+            with suppress(Timeout, PermissionError), self._lock:
+                self._forget_killed_run()
 
     def begin(self) -> None:
         """Move results that no longer follow from the study to `outdated`."""
-        self._root.mkdir(parents=True, exist_ok=True)
-        self._owner.touch()  # From here on the folder is known as ours.
-        self._work.mkdir(exist_ok=True)
+        if not self._record.exists():
+            self._claim()
         try:
             self._lock.acquire()
         except Timeout:
             sys.exit(f"physiohmm: another run is writing to {self._root}")
-        source = self._plan.resolved.source
-        owner = os.path.relpath(source.resolve(), self._root.resolve()) if source else ""
-        self._owner.write_text(owner, encoding="utf-8")
-        self._began = self._owner.stat().st_mtime_ns
-        for marker in set(self._work.glob("current/*")) - set(map(Path, self._plan.markers)):
-            for name in REPORT_FILES if marker.stem == "report" else [marker.stem]:
-                if (self._root / name).exists():
-                    self._retire(name)
-            marker.unlink()
+        for name, marker in self._recorded()[1].items():
+            if self._wanted.get(name) != marker:
+                (self._work / "current" / marker).unlink(missing_ok=True)
+                self._retire(name)
+        self._claim()
+        self._began = self._record.stat().st_mtime_ns
 
     def succeed(self) -> None:
         """Drop the intermediate files and logs that the study no longer needs."""
@@ -85,11 +86,29 @@ class ResultsFolder:
             )
         self._lock.release()
 
+    def _recorded(self) -> tuple[Path | None, dict[str, str]]:
+        if not self._record.is_file():
+            return None, {}
+        record = json.loads(self._record.read_text(encoding="utf-8"))
+        return record["study"] and self._root / record["study"], record["results"]
+
+    def _claim(self) -> None:
+        source = self._plan.resolved.source
+        study = source and os.path.relpath(source.resolve(), self._root.resolve())
+        with replacing(self._record) as draft:
+            draft.write_text(json.dumps({"version": 1, "study": study, "results": self._wanted}))
+
     def _retire(self, name: str) -> None:
-        target = self._root / "outdated" / name
-        target.parent.mkdir(exist_ok=True)
-        _remove(target)
-        (self._root / name).rename(target)
+        """Only our own files move: whatever else a user keeps beside them stays."""
+        for file in _files(name):
+            if (self._root / file).exists():
+                target = self._root / "outdated" / file
+                target.parent.mkdir(parents=True, exist_ok=True)
+                _remove(target)
+                (self._root / file).rename(target)
+        if name not in self._wanted:
+            with suppress(OSError):
+                (self._root / name).rmdir()
 
     def _forget_killed_run(self) -> None:
         """Every output appears whole or not at all, so Snakemake's doubts can go."""
@@ -104,6 +123,10 @@ class ResultsFolder:
             with suppress(ValueError):
                 if base64.urlsafe_b64decode(encoded).decode().startswith(ours):
                     marker.unlink()
+
+
+def _files(name: str) -> list[str]:
+    return list(_REPORT_FILES) if name == "report" else [f"{name}/{f}" for f in _MODEL_FILES]
 
 
 def _remove(path: Path) -> None:

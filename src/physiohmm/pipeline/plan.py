@@ -1,8 +1,7 @@
 """Every job of a study, with its inputs and the key that names its files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 from physiohmm.io.recordings import source_files
@@ -72,7 +71,7 @@ class Plan:
             if batch:
                 yield batch
 
-    def _files(self, sample: Sample, columns: Sequence[str]) -> list[tuple[str, int, int]]:
+    def _files(self, sample: Sample, columns: Sequence[str]) -> list[tuple[str, int, int, int]]:
         """Files that a job fetches are known by that job's key instead."""
         paths = [getattr(sample, column) for column in columns if not self.resolved.data]
         files = [file for path in paths if path for file in source_files(path)]
@@ -89,15 +88,16 @@ class Plan:
                 self._add("fetch", "", [chosen, names], samples=samples, context=context).output
             ]
         labelling = study.model_dump(include=_LABEL_SETTINGS)
-        signals = [[self._files(s, sources), s.eeg, s.eog, s.emg, s.ecg] for s in samples]
+        found = [self._files(sample, sources) for sample in samples]
+        signals = [found, [[s.eeg, s.eog, s.emg, s.ecg] for s in samples]]
         reading = [names, signals, study.units, study.epoch, "annotation" in sources and labelling]
-        files = sorted({file[0] for own in signals for file in own[0]})
+        files = _declared(file for own in found for file in own)
         inputs: dict[str, Any] = {"files": [*fetched, *files]}
         load = self._add("load", "", reading, samples=samples, inputs=inputs)
         features = self._add("features", "", (), samples=samples, inputs={"loaded": load.output})
         labels = [self._files(sample, ["annotation"]) for sample in samples]
         rows = [[sample.subject, sample.annotation is None] for sample in samples]
-        files = sorted({file[0] for own in labels for file in own})
+        files = _declared(file for own in labels for file in own)
         inputs = {"features": features.output, "files": [*fetched, *files]}
         return self._add("annotate", "", [labels, rows, labelling], samples=samples, inputs=inputs)
 
@@ -130,7 +130,8 @@ class Plan:
             identity = None
         else:
             path = design.path.expanduser() if design.kind == "saved" else builtin.PATH
-            models, identity = {ALL: str(path)}, file_key(Path(path))
+            models = {ALL: str(path)}
+            identity = file_key(path) if design.kind == "saved" else None
         for fold in protocol.folds:
             batches = self._holding(fold.test)
             size = _DECODED_AT_ONCE if fold.name == ALL else max(len(batches), 1)
@@ -199,6 +200,11 @@ class Plan:
         depends_on = [self.study.model_dump(), [job.name for job in evaluations], extras]
         fields = {"samples": resolved.samples, "protocols": resolved.protocols, "context": context}
         return self._add("report", "report", [depends_on, context["name"]], inputs=inputs, **fields)
+
+
+def _declared(files: Iterable[tuple[str, int, int, int]]) -> list[str]:
+    """Snakemake would take braces for wildcards. The job's key covers such a file all the same."""
+    return sorted({path for path, *_ in files if not {"{", "}"} & set(path)})
 
 
 def _names(samples: Sequence[Sample]) -> list[str]:

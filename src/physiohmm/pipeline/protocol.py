@@ -47,9 +47,10 @@ def protocol_of(study: Study, samples: Sequence[Sample]) -> Protocol:
 
     subjects = {sample.subject for sample in scored}
     if len(subjects) < 2 and not unscored:
+        advice = ". For one, use `kind: pretrained`, or `complete: true` if it is partly scored"
         raise InputError(
-            "testing by subject needs two annotated subjects or more. For one, use "
-            "`kind: pretrained`, or `complete: true` if the night is partly scored"
+            "testing by subject needs two annotated subjects or more"
+            + advice * (study.task == "sleep")
         )
     folds = []
     if len(subjects) > 1:

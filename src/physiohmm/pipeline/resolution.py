@@ -18,6 +18,7 @@ from physiohmm.pipeline.settings import DatasetChoice, Study
 from physiohmm.pipeline.study_file import checked, suggestion
 from physiohmm.pipeline.tasks import binding
 from physiohmm.tasks.sleep import builtin
+from physiohmm.tasks.sleep.stages import stage_set
 
 RESERVED = ("work", "logs", "data", "outdated", "figures", "tables", "report")
 
@@ -54,12 +55,13 @@ def resolve(values: Mapping[str, Any], source: Path | None) -> Resolved:
         data = None if study.dataset and study.dataset.path else data
     else:
         assert study.samples is not None
-        samples = read_samples(study.samples.expanduser())
+        samples = read_samples(study.samples.expanduser(), must_exist=not study.skip_bad)
     try:
         code_table(study.coding)
+        stage_set(study.stages or "aasm")
         samples = sorted((_with_channels(s, study) for s in samples), key=lambda s: s.recording)
         models = study.models or {"default": _recommended(study, samples)}
-        _check_models(study, models, samples)
+        _check_models(study, models, samples, results)
         trained = any(isinstance(design, designs.Trained) for design in models.values())
         own = protocol_of(study, samples) if trained or study.complete else applied(samples)
     except InputError as error:
@@ -125,7 +127,9 @@ def _builtin_fault(study: Study, samples: list[Sample]) -> str | None:
     return builtin.fault(binding(study).stages, study.epoch)
 
 
-def _check_models(study: Study, models: Mapping[str, Any], samples: list[Sample]) -> None:
+def _check_models(
+    study: Study, models: Mapping[str, Any], samples: list[Sample], results: Path
+) -> None:
     task = binding(study).task()
     if len({name.casefold() for name in models}) < len(models):
         raise InputError("two models' names differ only in case")
@@ -145,6 +149,13 @@ def _check_models(study: Study, models: Mapping[str, Any], samples: list[Sample]
             raise InputError(f"models.{name}: {fault}")
         if design.kind == "saved" and not design.path.expanduser().is_file():
             raise InputError(f"models.{name}: {design.path} does not exist")
+        if design.kind == "saved" and design.path.expanduser().resolve().is_relative_to(
+            results.resolve()
+        ):
+            raise InputError(
+                f"models.{name}: {design.path} lies among this study's own results, which a run "
+                "replaces; copy it elsewhere, or choose another folder for `results`"
+            )
         free = study.task == "sleep" and isinstance(design, designs.Generative)
         learns = isinstance(design, designs.Trained) and not free
         if learns and not any(sample.annotation for sample in samples):

@@ -112,7 +112,8 @@ _HYPNOGRAM_TASKS = ("sleep", "hypnograms")
 _ONLY_FOR = {
     **dict.fromkeys(("complete", "trim_wake"), ("sleep",)),
     "label_duration": _HYPNOGRAM_TASKS,
-    **dict.fromkeys(("coding", "epoch", "label_column"), (*_HYPNOGRAM_TASKS, "segments")),
+    **dict.fromkeys(("eeg", "eog", "emg"), ("sleep", "segments")),
+    **dict.fromkeys(("stages", "coding", "epoch", "label_column"), (*_HYPNOGRAM_TASKS, "segments")),
 }
 
 

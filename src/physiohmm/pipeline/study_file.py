@@ -18,7 +18,11 @@ DESIGNS = {design.model_fields["kind"].default: design for design in get_args(An
 
 
 class _StrictLoader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys, which would silently drop a model or a setting."""
+    """Plain YAML keeps the last of two equal keys, and reads the name 010 as the number 8."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep)
+        return node.value if type(value) in (int, float) and str(value) != node.value else value
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]

@@ -134,9 +134,9 @@ class Sleep(Binding):
     ) -> Prediction:
         """A model of finer stages serves a study of coarser ones."""
         stager: Stager = model.predictor
-        merged = None
-        if model.labels != self.stages.names:
-            merged = merge_map(stage_set(model.labels), self.stages), self.stages.names
+        own, merged = StageSet(model.labels, tuple(map(frozenset, model.covers))), None
+        if own != self.stages and stager.labels == model.labels:
+            merged = merge_map(own, self.stages), self.stages.names
         return stager.predict(features, design.decoder, known.labels if known else None, merged)
 
     def export(self, folder: Path, sample: Sample, marks: Marks) -> None:

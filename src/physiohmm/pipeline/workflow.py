@@ -5,7 +5,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from physiohmm.errors import InputError
+from physiohmm.io.files import read_text
 from physiohmm.pipeline.folder import ResultsFolder
 from physiohmm.pipeline.jobs import Job
 from physiohmm.pipeline.launcher import STUDY_FILE, root
@@ -37,7 +40,13 @@ def plan_of(config: Mapping[str, Any], files: list[Path]) -> Plan:
         source, values = None, read_settings(root() / "config" / "config.yaml") | values
     else:
         for file in files:
-            read_settings(Path(file))  # Snakemake would let a setting be given twice.
+            # Our stricter reading replaces Snakemake's, except where something overrode the file.
+            ours, theirs = read_settings(Path(file)), yaml.safe_load(read_text(Path(file)))
+            values |= {
+                name: ours[name]
+                for name in ours
+                if values.get(name) == theirs.get(name) and name in values
+            }
     return Plan(resolve(values, source))
 
 

@@ -73,15 +73,19 @@ def _copies(
     groups = defaultdict(set)
     for entry in entries:
         groups[entry.content].add(entry.recording)
+        # Two channels of one file are one recording too.
+        groups[entry.facts.get("source", entry.content)].add(entry.recording)
+    subjects = {entry.recording: entry.subject for entry in entries}
+    contents = {entry.recording: entry.content for entry in entries}
     scored = {entry.recording for entry in entries if "counts" in entry.facts}
     leaks, notes = [], []
-    for group in (group for group in groups.values() if len(group) > 1):
+    for group in dict.fromkeys(frozenset(own) for own in groups.values() if len(own) > 1):
         names = " and ".join(sorted(group))
         if any(group & set(train) and group & scored & set(test) for train, test in tested):
             leaks.append(
                 f"{names} have the same content, and would be in both training and test; "
                 "remove the copy, or give them one `subject`"
             )
-        else:
+        elif len({subjects[name] for name in group}) > 1 or len({contents[n] for n in group}) == 1:
             notes.append(f"{names} have the same content, which leaks nothing into a test.")
     return leaks, notes

@@ -33,6 +33,12 @@ def decode(job: Job, model: str, examples: Sequence[str], audit: str, output: st
             prediction = bound.predict(stored, entry.features, job.design, known)
         except InputError as error:
             raise InputError(f"{entry.recording}, with the model {model}: {error}") from None
+        if (
+            entry.reference
+            and study.task == "sleep"
+            and prediction.marks.names != entry.reference.names
+        ):
+            raise InputError(f"{model}: its states have no stage names, so it takes no annotations")
         outcomes.append(Outcome(entry.recording, entry.subject, prediction, entry.reference))
         log.info("%s: %d labels", entry.recording, len(prediction.marks.labels))
     store(output, outcomes)

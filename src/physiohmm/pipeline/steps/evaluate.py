@@ -11,7 +11,7 @@ import numpy as np
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
 from physiohmm.io.exports import write_columns
-from physiohmm.io.records import Audit, StudyModel, digest
+from physiohmm.io.records import Audit, StudyModel, identities
 from physiohmm.pipeline.cohort import outcomes_of
 from physiohmm.pipeline.jobs import Job
 from physiohmm.pipeline.tasks import binding
@@ -85,7 +85,7 @@ def _metrics(
         }
         if protocol.name == "applied":
             seen = set(stored.trained_on)
-            rows = (row for row in audit.rows if {row["content"], digest(row["subject"])} & seen)
+            rows = (row for row in audit.rows if identities(row) & seen)
             familiar = [row["recording"] for row in rows]
     return {
         "format_version": METRICS_VERSION,

@@ -62,8 +62,8 @@ def _entry(job: Job, sample: Sample, folder: Path, number: int) -> Entry:
             archive.save(channel_file(folder, number, role, position), channel)
             digest.update(np.ascontiguousarray(channel.samples).data)
             gaps = float(np.isnan(channel.samples).sum() / channel.rate)
-            facts = {"role": role, "name": name, "rate": channel.rate, "gap_seconds": gaps}
-            channels.append(facts | {"unit": "uV" if channel.calibrated else "unknown"})
+            own = {"role": role, "name": name, "rate": channel.rate, "gap_seconds": gaps}
+            channels.append(own | {"unit": "uV" if channel.calibrated else "unknown"})
     match content:
         case Recording():
             seconds = content.duration
@@ -78,4 +78,8 @@ def _entry(job: Job, sample: Sample, folder: Path, number: int) -> Entry:
             digest.update(content.labels.tobytes())
     sums = checksums(getattr(sample, column) for column in bound.sources)
     entry = Entry(sample.recording, features=content, content=digest.hexdigest()[:16])
-    return replace(entry, facts={"seconds": seconds, "channels": channels, "checksums": sums})
+    facts = {"seconds": seconds, "channels": channels, "checksums": sums}
+    if sample.signal and channels:
+        samples_file = max(source_files(sample.signal), key=lambda file: file.stat().st_size)
+        facts["source"] = sums[samples_file.name][:16]
+    return replace(entry, facts=facts)

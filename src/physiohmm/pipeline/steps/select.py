@@ -4,9 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from physiohmm.io import archive
-from physiohmm.io.records import Prepared, StudyModel, digest
+from physiohmm.io.records import Prepared, StudyModel, identities
 from physiohmm.pipeline.cohort import training_fold
 from physiohmm.pipeline.jobs import Job, store
+from physiohmm.pipeline.tasks import binding
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +26,10 @@ def select(
         )
     names = {example.recording for example in training}
     rows = [row for row in found.rows if row["recording"] in names]
-    seen = sorted({row["content"] for row in rows} | {digest(row["subject"]) for row in rows})
+    seen = sorted(set().union(*map(identities, rows)))
     study = job.study
+    covers = [sorted(own) for own in binding(study).stages.covers] * (study.task == "sleep")
     model = StudyModel(
-        study.task, study.epoch, task.labels, fold.design, fold.trials, seen, predictor
+        study.task, study.epoch, task.labels, fold.design, fold.trials, seen, predictor, covers
     )
     store(output, model)

@@ -139,11 +139,11 @@ def _left_out(examples: Nights, part: int) -> list[Booleans]:
     subjects = {name: n for n, name in enumerate(sorted({e.subject for e in examples}))}
     shares = min(_SHARES, len(subjects)) if len(subjects) > 1 else _SHARES
     masks = []
-    for example in examples:
-        times = np.arange(len(example.features.onsets))
-        block = max(1, min(_BLOCK, len(times) // (2 * shares)))
-        groups = times // block if len(subjects) == 1 else subjects[example.subject]
-        masks.append(np.broadcast_to(groups % shares == part % shares, times.shape))
+    for example, labels in zip(examples, labels_of(examples), strict=True):
+        so_far = np.cumsum((labels >= 0) & ~example.features.missing)
+        block = max(1, min(_BLOCK, so_far[-1] // (2 * shares)))
+        groups = so_far // block if len(subjects) == 1 else subjects[example.subject]
+        masks.append(np.broadcast_to(groups % shares == part % shares, labels.shape))
     return masks
 
 

@@ -11,6 +11,7 @@ from physiohmm.errors import InputError
 from physiohmm.signals.table import FeatureTable
 
 _MOVES_WITH_GAIN = re.compile(r"(eeg|eog|emg)\d+_log_")
+_CHANNEL = re.compile(r"((eeg|eog|emg)\d+|heart)_")
 _MOST_ROWS = 200_000
 _SKEWED = 0.6
 
@@ -42,6 +43,14 @@ class Inputs:
         else:
             relative = (values - middle) / (trust * (high - low) + (1 - trust) * self.spread)
         return np.hstack([values[:, self.plain], relative])
+
+    def lost_channels(self, table: FeatureTable) -> Booleans:
+        """(epochs, channels) True where a channel gave nothing. A user's table is one channel."""
+        channels = np.array([found[0] if (found := _CHANNEL.match(n)) else "" for n in self.names])
+        unknown = np.isnan(self.values(table))
+        return np.column_stack(
+            [unknown[:, channels == own].all(axis=1) for own in np.unique(channels)]
+        )
 
     def values(self, table: FeatureTable) -> Floats:
         """(epochs, features) of this model's features, with long tails drawn in."""

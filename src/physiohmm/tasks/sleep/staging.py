@@ -57,8 +57,10 @@ class Stager(ABC):
 
         `merged` gives each of the model's stages its place among coarser ones, and their names.
         """
-        if features.missing.all():
-            raise InputError("no epoch has usable signal")
+        lost = self.inputs.lost_channels(features)
+        missing = np.asarray(lost.all(axis=1))
+        if missing.all():
+            raise InputError("no epoch has usable signal in the channels that the model reads")
         places, names = merged or (np.arange(len(self.labels)), self.labels)
         possible = None if known is None else (known[:, None] == places) | (known[:, None] < 0)
         lattice = self.lattice(features, possible)
@@ -83,7 +85,7 @@ class Stager(ABC):
             "posterior": probabilities.argmax(axis=1),
             "no_chain": (lattice.no_chain @ np.eye(len(names))[places]).argmax(axis=1),
         }
-        columns: dict[str, Array] = {"missing": features.missing}
+        columns: dict[str, Array] = {"missing": missing, "lost_channels": lost.sum(axis=1)}
         if known is not None:
             columns["scored"] = scored = known >= 0
             probabilities[scored] = np.eye(len(names))[known[scored]]

@@ -14,7 +14,7 @@ from physiohmm.tasks.base import Outcome, Task, Trainer
 from physiohmm.tasks.sleep import summaries
 from physiohmm.tasks.sleep.generative import GenerativeTrainer
 from physiohmm.tasks.sleep.hybrid import HybridTrainer
-from physiohmm.tasks.sleep.stages import StageSet, stage_set
+from physiohmm.tasks.sleep.stages import StageSet
 
 
 class SleepTask(Task[FeatureTable]):
@@ -78,7 +78,8 @@ class SleepTask(Task[FeatureTable]):
         statistics, review = [], []
         for outcome in outcomes:
             names = outcome.prediction.marks.names
-            stages = self.stages if names == self.labels else stage_set(names)  # Free states.
+            free = StageSet(names, tuple(frozenset([name]) for name in names))
+            stages = self.stages if names == self.labels else free
             statistics += summaries.statistics_rows(outcome, stages)
             review += summaries.review_rows(outcome)
         return {
