@@ -8,11 +8,15 @@ import pytest
 from matplotlib.image import imread
 from sklearn.metrics import cohen_kappa_score
 
+from physiohmm.io import archive
 from physiohmm.models import designs
 from physiohmm.reporting import overview
 from physiohmm.reporting.comparison import chosen
 from physiohmm.reporting.document import Document
+from physiohmm.reporting.material import ModelResults
 from physiohmm.reporting.night import night_figure, write_night_picture
+from physiohmm.tasks.base import Outcome
+from physiohmm.tasks.sleep import builtin
 from physiohmm.tasks.sleep.stages import stage_set
 from physiohmm.tasks.sleep.task import SleepTask
 from reporting.reading import Page, table
@@ -163,3 +167,16 @@ def test_a_hypnogram_has_wake_then_rem_on_top(sleep, tmp_path):
     np.testing.assert_array_equal(drawn, np.array([0, 2, 3, 4, 1])[outcome.reference.labels])
     write_night_picture(tmp_path / "night.png", replace(outcome, reference=None))
     assert imread(tmp_path / "night.png").std() > 0.1
+
+
+def test_the_built_in_model_is_described_as_trained_elsewhere(tmp_path):
+    stored, own = archive.load(builtin.PATH), night("a", 0, features=builtin.FEATURES)
+    outcome = Outcome("a", "a", stored.predictor.predict(own.features, "posterior"), None)
+    metrics = {"kind": "pretrained", "decoder": "posterior", "protocol": "applied"}
+    metrics |= {"n_recordings": 0, "seen_in_training": []}
+    metrics["folds"] = {"all": {"train": 0, "test": ["a"], "starts": [], "trials": []}}
+    study = material("sleep", TASK, {"x": designs.Discrete(restarts=1)}, [own], [])
+    models = {"default": ModelResults(metrics, stored, lambda: [outcome])}
+    text = Page(report(replace(study, models=models), tmp_path)).text
+    assert "A model that was trained elsewhere labelled 1 recording." in text
+    assert "“default”, the built-in one for one EEG channel, combined" in text
