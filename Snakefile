@@ -3,8 +3,6 @@ from physiohmm.pipeline.workflow import Rules
 # Checks the study (without one, the demo) and plans its jobs, before any of them starts.
 STUDY = Rules(config, workflow)
 RESULTS = STUDY.results
-# Used only with `--software-deployment-method conda`: your environment that holds the package.
-ENVIRONMENT = "physiohmm"
 
 
 wildcard_constraints:

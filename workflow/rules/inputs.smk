@@ -9,7 +9,7 @@ rule fetch:
     priority: 1
     localrule: True  # A cluster's nodes may have no network.
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("fetch"),
         runtime=STUDY.minutes("fetch"),
@@ -29,7 +29,7 @@ rule load:
         f"{RESULTS}/logs/load/{{job}}.log",
     priority: 1
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("load"),
         runtime=STUDY.minutes("load"),
@@ -49,7 +49,7 @@ rule features:
         f"{RESULTS}/logs/features/{{job}}.log",
     priority: 2
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("features"),
         runtime=STUDY.minutes("features"),
@@ -69,7 +69,7 @@ rule annotate:
         f"{RESULTS}/logs/annotate/{{job}}.log",
     priority: 1
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("annotate"),
         runtime=STUDY.minutes("annotate"),
@@ -88,7 +88,7 @@ rule audit:
     log:
         f"{RESULTS}/logs/audit/{{job}}.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("audit"),
         runtime=STUDY.minutes("audit"),

@@ -7,7 +7,7 @@ rule quantize:
     log:
         f"{RESULTS}/logs/quantize/{{job}}.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("quantize"),
         runtime=STUDY.minutes("quantize"),
@@ -26,7 +26,7 @@ rule train:
     log:
         f"{RESULTS}/logs/train/{{job}}.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("train"),
         runtime=STUDY.minutes("train"),
@@ -45,7 +45,7 @@ rule select:
     log:
         f"{RESULTS}/logs/select/{{job}}.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("select"),
         runtime=STUDY.minutes("select"),
@@ -64,7 +64,7 @@ rule decode:
     log:
         f"{RESULTS}/logs/decode/{{job}}.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("decode"),
         runtime=STUDY.minutes("decode"),

@@ -19,7 +19,7 @@ rule evaluate:
     log:
         f"{RESULTS}/logs/evaluate/{{model}}.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("evaluate"),
         runtime=STUDY.minutes("evaluate"),
@@ -41,7 +41,7 @@ rule report:
     log:
         f"{RESULTS}/logs/report/report.log",
     conda:
-        ENVIRONMENT
+        "../environment.yaml"
     resources:
         mem_mb=STUDY.memory("report"),
         runtime=STUDY.minutes("report"),
