@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from physiohmm.markov import MarkovChain, allowed_by_labels
+from physiohmm.markov import MarkovChain, MealyHMM, Scores, allowed_by_labels
 from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain, label_likelihood
 from physiohmm.models.linear import fit_discriminant
 from physiohmm.models.network import (
@@ -15,6 +15,7 @@ from physiohmm.models.network import (
     log_softmax,
     loss_gradient,
 )
+from physiohmm.models.variation import fit_variation, varied
 
 CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
 
@@ -93,3 +94,14 @@ def test_the_chain_is_fitted_only_given_enough_subjects():
     np.testing.assert_allclose(np.exp(chain.transitions(said[0])[0]), CHAIN.transitions, atol=0.1)
     assert (chain.linear, curve.stop_reason) == (pytest.approx(1, abs=0.12), "converged")
     assert abs(fit_chain(CHAIN, said, labels, n_subjects=4)[0].stickiness).max() < 0.01
+
+
+def test_the_variation_between_sequences_is_recovered():
+    rng = np.random.default_rng(0)
+    model = MealyHMM([1 / 3] * 3, np.full((3, 3), 1 / 3), Scores(9))
+    scores = [rng.normal(size=(600, 1, 3)) + 2 * np.eye(3) for _ in range(60)]
+    truth = np.array([0.25, 0, 0, 0])
+    labels = model.sample_paths([varied(own, truth, rng) for own in scores], 1, rng)
+    found = fit_variation(model, scores, [paths[0] for paths in labels])
+    assert found[0] == pytest.approx(0.25, abs=0.08)
+    assert found[3] < found[0] * 0.7

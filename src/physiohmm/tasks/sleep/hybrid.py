@@ -13,6 +13,7 @@ from physiohmm.models.curves import Curve
 from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain
 from physiohmm.models.linear import Discriminant, fit_discriminant
 from physiohmm.models.network import GAPS, Network, Recipe, fit_network, updates_for
+from physiohmm.models.variation import fit_variation
 from physiohmm.quantization.projection import Projection, fit_scaling
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Trainer
@@ -59,6 +60,7 @@ class HybridStager(Stager):
     scale: NightScaler
     panel: Panel
     chain: ScoredChain
+    variation: Floats
 
     def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
         return self.lattice_of(self.scale(features))
@@ -66,7 +68,8 @@ class HybridStager(Stager):
     def lattice_of(self, night: Floats) -> Lattice:
         opinions, model = self.panel(night), self.chain.model
         alone = np.where(np.isnan(opinions.single), model.initial, np.exp(opinions.single))
-        return Lattice(model, self.chain.scores(opinions), np.arange(len(self.labels)), alone)
+        states = np.arange(len(self.labels))
+        return Lattice(model, self.chain.scores(opinions), states, alone, self.variation)
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,7 @@ class HybridTrainer(Trainer[FeatureTable]):
             prepared,
             Panel([network for network, _ in parts], discriminant(None), reach),
             chain,
+            fit_variation(chain.model, [chain.scores(own) for own in opinions], unseen),
         )
 
 

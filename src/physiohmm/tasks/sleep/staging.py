@@ -9,6 +9,7 @@ from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.markov import HiddenModel, ImpossibleSequenceError
 from physiohmm.models.curves import Curve
+from physiohmm.models.variation import varied
 from physiohmm.signals.marks import Marks
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Prediction
@@ -16,6 +17,7 @@ from physiohmm.tasks.sleep.inputs import Inputs
 from physiohmm.tasks.sleep.novelty import Novelty
 
 SAMPLED_PATHS = 100
+_DRAWS_AT_ONCE = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,21 @@ class Lattice:
     observations: Array
     state_labels: Integers
     no_chain: Floats
+    variation: Floats | None = None
+
+    def sample(self, allowed: list[Booleans] | None) -> dict[str, Integers]:
+        """States (paths, epochs); with a `variation`, also some for nights that differ."""
+        rng = np.random.default_rng(0)
+        drawn = {"paths": self.model.sample_paths([self.observations], SAMPLED_PATHS, rng, allowed)}
+        if self.variation is not None:
+            drawn["varied_paths"] = []
+            for _ in range(SAMPLED_PATHS // (2 * _DRAWS_AT_ONCE)):
+                nights = [
+                    varied(self.observations, self.variation, rng) for _ in range(_DRAWS_AT_ONCE)
+                ]
+                masks = allowed and allowed * len(nights)
+                drawn["varied_paths"] += self.model.sample_paths(nights, 2, rng, masks)
+        return {name: np.vstack(paths) for name, paths in drawn.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +96,10 @@ class Stager(ABC):
             probabilities = model.posteriors(night, allowed)[0] @ members
         except ImpossibleSequenceError:
             raise InputError("the model's topology leaves no path through this recording") from None
-        paths = state_labels[model.sample_paths(night, SAMPLED_PATHS, 0, allowed)[0]]
+        details: dict[str, Array] = {
+            name: state_labels[states].astype(np.int8)
+            for name, states in lattice.sample(allowed).items()
+        }
         decoded = {
             "viterbi": state_labels[model.viterbi(night, allowed)[0]],
             "posterior": probabilities.argmax(axis=1),
@@ -89,12 +109,9 @@ class Stager(ABC):
         if known is not None:
             columns["scored"] = scored = known >= 0
             probabilities[scored] = np.eye(len(names))[known[scored]]
-            for labels in (*decoded.values(), paths):
+            for labels in (*decoded.values(), *details.values()):
                 labels[..., scored] = known[scored]
         durations = np.full(len(features.onsets), self.epoch)
-        details = {
-            "paths": paths.astype(np.int8),
-            "novelty": np.array(self.novelty(self.inputs, features)),
-        }
+        details["novelty"] = np.array(self.novelty(self.inputs, features))
         marks = Marks(features.onsets, durations, decoded[decoder], names)
         return Prediction(marks, probabilities, decoded, columns, details)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from physiohmm.arrays import Floats
 from physiohmm.evaluation.summary import number
 from physiohmm.tasks.base import Outcome
 from physiohmm.tasks.sleep.stages import StageSet
@@ -21,31 +22,42 @@ def statistics_rows(outcome: Outcome, stages: StageSet) -> list[Row]:
     """Each statistic as decoded, over the sampled paths, and by a nearly complete reference."""
     marks = outcome.prediction.marks
     bed, epoch = in_bed(marks, outcome.lights), float(marks.durations[0])
-    paths = np.vstack([marks.labels, outcome.prediction.details["paths"]])[:, bed]
+    details = outcome.prediction.details
+    decoded, sampled, varied = (
+        sleep_statistics(paths[:, bed], stages, epoch)
+        for paths in (
+            marks.labels[None],
+            details["paths"],
+            details.get("varied_paths", details["paths"]),
+        )
+    )
     expected = {}
     if outcome.reference is not None:
         reference = outcome.reference.labels[None, bed]
         if (reference >= 0).sum() >= _LEAST_SCORED * reference.size:
             expected = sleep_statistics(reference, stages, epoch)
     rows = []
-    for name, values in sleep_statistics(paths, stages, epoch).items():
-        sampled = values[1:][~np.isnan(values[1:])]
-        # A latency that most paths lack, as in a nap without REM, is undefined.
-        sampled = sampled if 2 * len(sampled) >= len(values) else np.full(1, np.nan)
-        low, high = np.quantile(sampled, [0.025, 0.975])
+    for name, values in decoded.items():
+        low, high = np.quantile(_defined(varied[name]), [0.025, 0.975])
         rows.append(
             {
                 "recording": outcome.recording,
                 "subject": outcome.subject,
                 "statistic": name,
                 "decoded": values[0],
-                "mean": sampled.mean(),
+                "mean": _defined(sampled[name]).mean(),
                 "low": low,
                 "high": high,
                 "reference": expected[name][0] if expected else np.nan,
             }
         )
     return rows
+
+
+def _defined(values: Floats) -> Floats:
+    """A latency that most paths lack, as in a nap without REM, is undefined."""
+    known = values[~np.isnan(values)]
+    return known if 2 * len(known) > len(values) else np.full(1, np.nan)
 
 
 def statistics_agreement(rows: Sequence[Row]) -> dict[str, Any]:
