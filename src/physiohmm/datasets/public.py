@@ -138,7 +138,8 @@ class Mitdb(PublicDataset):
     tasks = ("beats",)
     credit = (
         "MIT-BIH Arrhythmia Database: Moody and Mark, "
-        f"IEEE Eng Med Biol 20(3):45, 2001. {_PHYSIONET}"
+        f"IEEE Eng Med Biol 20(3):45, 2001. {_PHYSIONET} "
+        "The split is de Chazal's, which has one person on both sides, as records 201 and 202."
     )
 
     def _sheet(self) -> list[Sample]:

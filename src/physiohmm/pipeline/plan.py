@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from physiohmm.errors import InputError
 from physiohmm.io.recordings import source_files
 from physiohmm.io.samples import Sample
 from physiohmm.models import designs
@@ -30,7 +31,13 @@ class Plan:
         self.markers = [job.output for job in (*evaluations, self.report)]
 
     def job(self, step: str, wildcards: Any) -> Job:
-        return self.jobs[step, wildcards.get("job") or wildcards.get("model") or step]
+        name = wildcards.get("job") or wildcards.get("model") or step
+        if (step, name) not in self.jobs:
+            raise InputError(
+                f"{name} is no job of this study. If a setting, an input or the code changed while "
+                "it was running, run it again"
+            )
+        return self.jobs[step, name]
 
     def _add(self, step: str, label: str, depends_on: object, **fields: Any) -> Job:
         """A job is keyed by its code, by `depends_on`, and by the names of the jobs before it."""
