@@ -19,7 +19,7 @@ def layout(request, monkeypatch):
         monkeypatch.setitem(models._DEEPEST, False, 2)
         monkeypatch.setattr(lanes, "_SIDE_BY_SIDE_ROUNDS", 1)
     if request.param == "logarithms":
-        monkeypatch.setattr(sweeps, "_SMALLEST_SCALED_LOG", np.inf)
+        monkeypatch.setattr(sweeps, "_SMALLEST_SCALED_TOTAL", np.inf)
 
 
 def check_against_enumeration(model, sequences, allowed):

@@ -22,6 +22,7 @@ from physiohmm.markov import (
     bic,
     conditional,
     conditional_training,
+    expectation,
     held_out_likelihood,
     inference,
     starts,
@@ -67,7 +68,7 @@ def test_training_in_logarithms_gives_the_same(kind, monkeypatch):
     candidates = [random_model(kind, "diagonal", rng) for _ in range(2)]
     sequences, _ = draw(candidates[0], [100, 33])
     alone = [baum_welch([start], sequences, 3, 0.0)[0] for start in candidates]
-    monkeypatch.setattr(inference, "_SMALLEST_SCALED_LOG", np.inf)
+    monkeypatch.setattr(inference, "_SMALLEST_SCALED_TOTAL", np.inf)
     for one, other in zip(alone, baum_welch(candidates, sequences, 3, 0.0), strict=True):
         assert_allclose(one.history, other.history, rtol=1e-6)
 
@@ -236,3 +237,18 @@ def test_criteria_worked_by_hand():
 )
 def test_parameter_counts(kind, family, count):
     assert random_model(kind, family, np.random.default_rng(0)).n_parameters == count
+
+
+@pytest.mark.parametrize("covariance", ["diagonal", "full", "tied"])
+@pytest.mark.parametrize("kind", ["plain", "sparse"])
+def test_single_precision_on_large_data_changes_next_to_nothing(kind, covariance, monkeypatch):
+    rng = np.random.default_rng(0)
+    sequences, _ = draw(random_model("plain", covariance, rng), [250] * 100)
+    sequences[0] = with_gap(sequences[0], slice(20, 30))
+    start = random_model(kind, covariance, rng)
+    (rough,) = baum_welch([start], sequences, 4, 0.0)
+    monkeypatch.setattr(expectation, "_ROUGH_FROM", np.inf)
+    (exact,) = baum_welch([start], sequences, 4, 0.0)
+    assert (rough.history != exact.history).any()
+    assert_allclose(rough.history, exact.history, rtol=1e-6)
+    assert_allclose(rough.model.emissions.covariances, exact.model.emissions.covariances, atol=1e-4)

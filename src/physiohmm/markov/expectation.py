@@ -12,6 +12,7 @@ from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.model import Counts, HiddenModel
 
 _MOST_CELLS = 10_000_000
+_ROUGH_FROM = 20_000  # steps: enough for speed to matter, and for rounding errors to average out
 
 
 def expected_counts(
@@ -26,7 +27,12 @@ def expected_counts(
     likelihoods = np.zeros(len(models))
     totals: dict[int, Counts] = {}
     for batch, numbers in _shares(models, batches):
-        logs, counts = kind.sweep([models[number] for number in numbers], batch, count, rough)
+        logs, counts = kind.sweep(
+            [models[number] for number in numbers],
+            batch,
+            count,
+            rough and batch.lanes.n_steps >= _ROUGH_FROM,
+        )
         likelihoods[numbers] += logs
         for number, *own in zip(numbers, *counts, strict=True):
             totals[number] = Counts(

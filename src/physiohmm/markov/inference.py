@@ -14,7 +14,7 @@ from physiohmm.markov.lanes import Lanes, Which
 ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
 
 # Below this total, what underflowed at a step may not be negligible beside what was kept.
-_SMALLEST_SCALED_LOG = np.log(1e-200)
+_SMALLEST_SCALED_TOTAL = 1e-200
 
 
 @dataclass(frozen=True)
@@ -36,26 +36,38 @@ class Trellis(Generic[ArcsT]):
 class Forward(Generic[ArcsT]):
     """`filtered` weighs each state given the past, up to a factor.
 
-    `totals` is what each checkpoint (models, lanes) was divided by, and `logs` (models, depth,
-    width) the logarithm of what any step was.
+    `totals` (models, lanes) is what was divided out at each checkpoint, and `remainders`
+    (models, sequences) at the last steps that lie between checkpoints.
     """
 
     trellis: Trellis[ArcsT]
     filtered: Floats
     totals: dict[int, Floats]
-    logs: Floats
+    remainders: Floats
 
     def log_totals(self) -> Floats:
         """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
-        offsets = self.trellis.offsets
-        return self.trellis.lanes.sums(self.logs if offsets is None else self.logs + offsets)
+        lanes, arithmetic = self.trellis.lanes, self.trellis.arithmetic
+        logs = lanes.scratch("logs", len(self.filtered))
+        logs[...] = 0 if self.trellis.offsets is None else self.trellis.offsets
+        for time, total in self.totals.items():
+            logs[:, time] += arithmetic.logs(total)
+        logs[:, *lanes.last_between_checkpoints] += arithmetic.logs(self.remainders)
+        return lanes.sums(logs)
 
     def log_total(self) -> Floats:
-        """(models,) the same for all sequences together."""
-        parts = [self.logs] if self.trellis.offsets is None else [self.logs, self.trellis.offsets]
-        for part in parts:
-            part[:, *self.trellis.lanes.padding] = 0
-        return np.asarray(np.sum([part.sum(axis=(1, 2)) for part in parts], axis=0))
+        """(models,) the same for all sequences together, which takes less work."""
+        lanes, arithmetic = self.trellis.lanes, self.trellis.arithmetic
+        unpadded = (own[:, : lanes.width_at(time)] for time, own in self.totals.items())
+        total = arithmetic.logs(np.hstack([*unpadded, self.remainders])).sum(axis=1)
+        if (offsets := self.trellis.offsets) is not None:
+            offsets[:, *lanes.padding] = 0
+            total += offsets.sum(axis=(1, 2))
+        return np.asarray(total)
+
+    def smallest_total(self) -> float:
+        totals = (*self.totals.values(), self.remainders)
+        return float(min(own.min(initial=np.inf) for own in totals))
 
     def probabilities(self) -> Floats:
         """`filtered` as probabilities."""
@@ -104,20 +116,16 @@ def forward(trellis: Trellis[ArcsT]) -> Forward[ArcsT]:
 
     lanes.relay(step, np.full((*nodes.shape[:2], 1), arithmetic.one), arithmetic.same)
 
-    logs = lanes.scratch("logs", len(nodes))
-    logs[...] = 0
-    for time, total in totals.items():
-        logs[:, time] = arithmetic.logs(total)
     # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
     # node too, so that the backward pass need not know.
     last = (..., *lanes.last_between_checkpoints)
     total = arithmetic.total(filtered[last], 1)
-    logs[last] += arithmetic.logs(total)
     for weights in (filtered, nodes):
         weights[last] = arithmetic.over(weights[last], arithmetic.divisor(total)[:, None])
-    if arithmetic is SCALED and logs.min() < _SMALLEST_SCALED_LOG:
+    swept = Forward(trellis, filtered, totals, total)
+    if arithmetic is SCALED and swept.smallest_total() < _SMALLEST_SCALED_TOTAL:
         raise FloatingPointError("some steps are too improbable for scaled arithmetic")
-    return Forward(trellis, filtered, totals, logs)
+    return swept
 
 
 def backward(swept: Forward[ArcsT]) -> Smoothed[ArcsT]:

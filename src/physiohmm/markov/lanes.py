@@ -61,6 +61,10 @@ class Lanes:
         """The (time, lane) indices of steps of the stream."""
         return steps % self.depth, steps // self.depth
 
+    def width_at(self, time: int) -> int:
+        """The number of lanes that hold no padding at this time."""
+        return int(self.width - (time >= self.padding[0].start))
+
     def opening(self, time: int, which: Which) -> Integers | None:
         """The positions among lanes `which` where a sequence begins at `time`, if any."""
         if not len(opening := self._opening[time]):

@@ -294,7 +294,7 @@ class HiddenModel(ABC):
 
 
 def _possible(swept: Forward[Any], batch: Batch) -> Forward[Any]:
-    if swept.logs.min() == -np.inf:
+    if swept.smallest_total() == swept.trellis.arithmetic.zero:
         dead = swept.filtered[0].max(axis=0) == swept.trellis.arithmetic.zero
         for number, steps in enumerate(batch.lanes.split(dead), batch.first_sequence):
             if steps.any():

@@ -101,7 +101,7 @@ class Evidence(Generic[Family]):
 
     This works for any family. One that can share work between the models, or between the
     likelihoods and the statistics, returns a subclass from `Emissions.evidence`. In training,
-    `rough` allows it a relative error of 1e-6 in a step's likelihood.
+    `rough` allows it a random relative error of about 1e-5 in a step's likelihood.
     """
 
     def __init__(self, group: Sequence[Family], rows: Array, lanes: Lanes, rough: bool) -> None:

@@ -4,7 +4,7 @@ A Gaussian's log density is linear in the terms [1, x, x * x], and its sufficien
 their weighted sums. So each is one matrix product, for all components of all models together.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
-from physiohmm.markov.arithmetic import LOG, SCALED, Arithmetic
+from physiohmm.markov.arithmetic import LOG
 from physiohmm.markov.emissions.base import Emissions, Evidence
+from physiohmm.markov.emissions.components import ComponentEvidence
 from physiohmm.markov.emissions.scale import Scale, check_positive_definite, floored
 from physiohmm.markov.lanes import Lanes
 
@@ -102,15 +103,15 @@ class GaussianMixture(Emissions):
         return rows
 
     def log_likelihoods(self, rows: Array) -> Floats:
-        logs = (LOG.total(self._factors @ self._terms(some), 0) for some in _chunks(rows))
+        logs = (LOG.total(self.factors @ self.terms(some), 0) for some in _chunks(rows))
         return np.asarray(np.hstack(list(logs)) * rows[0])
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         """(states, components, terms)."""
-        totals = np.zeros(self._factors.shape)
+        totals = np.zeros(self.factors.shape)
         for some, own in zip(_chunks(rows), _chunks(weights), strict=True):
-            terms = self._terms(some)
-            logs = self._factors @ terms
+            terms = self.terms(some)
+            logs = self.factors @ terms
             totals += np.exp(logs - LOG.total(logs, 0)) * own @ terms.T
         return totals.swapaxes(0, 1)
 
@@ -179,9 +180,9 @@ class GaussianMixture(Emissions):
     def evidence(
         cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
     ) -> Evidence[Self]:
-        return _Components(group, rows, lanes, rough)  # type: ignore[return-value]
+        return ComponentEvidence(group, rows, lanes, rough)  # type: ignore[return-value]
 
-    def _terms(self, rows: Floats) -> Floats:
+    def terms(self, rows: Floats) -> Floats:
         """(terms, steps): the rows, then the products of their features."""
         known = len(rows)
         terms = np.empty((known + len(self._pairs[0]), rows.shape[1]), rows.dtype)
@@ -214,7 +215,7 @@ class GaussianMixture(Emissions):
         return np.diag_indices(n) if self.covariance == "diagonal" else np.triu_indices(n)
 
     @cached_property
-    def _factors(self) -> Floats:
+    def factors(self) -> Floats:
         """(components, states, terms): what each term adds to the log of weight times density."""
         means, matrices = self._standard
         precisions = np.linalg.inv(matrices)
@@ -226,63 +227,6 @@ class GaussianMixture(Emissions):
         quadratic = -precisions[..., rows, columns] * np.where(rows == columns, 0.5, 1)
         factors = np.concatenate([constant[..., None], linear, quadratic], axis=2)
         return np.asarray(factors.swapaxes(0, 1))
-
-
-class _Components(Evidence[GaussianMixture]):
-    """Works one time step of the lanes at a time, which fits the cache, and keeps the densities.
-
-    Rough work uses single precision, whose exponential is several times faster. The log densities
-    themselves, which are differences of large terms, are always in double precision.
-    """
-
-    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
-        factors = np.stack([mixture._factors for mixture in self.group])
-        models, _, states = shape = factors.shape[:3]
-        factors = factors.reshape(-1, factors.shape[3])
-        precision = np.float32 if self.rough else float
-        self._densities = self.lanes.scratch("densities", *shape, dtype=precision)
-        self._sums = self.lanes.scratch("sums", models, states, dtype=precision)
-        nodes = self.lanes.scratch("nodes", models, states)
-        offsets = self.lanes.scratch("offsets", models) if arithmetic is SCALED else None
-        for time, terms in enumerate(self._terms(self.rows)):
-            logs = (factors @ terms).reshape(*shape, -1)
-            top, densities = logs.max(axis=1), self._densities[..., time, :]
-            with np.errstate(under="ignore"):
-                np.subtract(logs, top[:, None], out=densities)
-                sums = np.exp(densities, out=densities).sum(axis=1, out=self._sums[..., time, :])
-            if not terms[0].all():
-                sums = np.where(terms[0] == 0, 1, sums)
-            if offsets is None:
-                np.add(top, np.log(sums), out=nodes[:, :, time])
-            else:
-                top -= top.max(axis=1, out=offsets[:, time])[:, None]
-                np.multiply(self._exp(top), sums, out=nodes[:, :, time])
-        return nodes, offsets
-
-    def statistics(self, posteriors: Floats) -> Floats:
-        shape = (len(self.group), *self.group[0]._factors.shape)
-        totals = np.zeros((np.prod(shape[:3]), shape[3]))
-        # Rounding in the squares must stay far below the smallest variance.
-        rounding = 1e-7 * max(self.rows.max(), -self.rows.min()) ** 2
-        single = self.rough and rounding < min(mixture.floor for mixture in self.group) / 10
-        rows = self.rows.astype(np.float32) if single else self.rows
-        for time, terms in enumerate(self._terms(rows)):
-            scales = np.divide(posteriors[:, :, time], self._sums[:, :, time], dtype=rows.dtype)
-            weights = self._densities[..., time, :] * scales[:, None]
-            totals += weights.reshape(len(totals), -1) @ terms.T
-        return totals.reshape(shape).swapaxes(1, 2)
-
-    def _exp(self, logs: Floats) -> Floats:
-        if not self.rough:
-            return np.exp(logs, out=logs)
-        # The eighth power of the eighth root keeps the range of double precision.
-        logs[...] = np.exp(logs.astype(np.float32) / 8)
-        for _ in range(3):
-            np.square(logs, out=logs)
-        return logs
-
-    def _terms(self, rows: Floats) -> Iterator[Floats]:
-        return map(self.group[0]._terms, self.lanes.fold(rows).swapaxes(0, 1))
 
 
 def _chunks(values: Floats) -> list[Floats]:

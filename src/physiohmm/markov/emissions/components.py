@@ -1,0 +1,88 @@
+"""The work of many Gaussian mixtures on the same rows, done together."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from physiohmm.arrays import Floats
+from physiohmm.markov.arithmetic import SCALED, Arithmetic
+from physiohmm.markov.emissions.base import Evidence
+
+if TYPE_CHECKING:
+    from physiohmm.markov.emissions.mixture import GaussianMixture  # noqa: F401
+
+# A log density is a difference of terms of about this size at most, if single precision is to do.
+_MILD_FACTORS = 1000
+
+
+class ComponentEvidence(Evidence["GaussianMixture"]):
+    """Works one time step of the lanes at a time, which fits the cache, and keeps the densities.
+
+    Rough work uses single precision, which is twice as fast and more for the exponential, except
+    in those products where large terms cancel.
+    """
+
+    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
+        factors = np.stack([mixture.factors for mixture in self.group])
+        models, _, states = shape = factors.shape[:3]
+        # What the units add to every density is kept apart, where it costs no precision.
+        level = factors[..., 0].max(axis=(1, 2))
+        factors[..., 0] -= level[:, None, None]
+        factors = factors.reshape(-1, factors.shape[3])
+        precision = np.float32 if self.rough else np.float64
+        mild = self._tame and abs(factors[:, 1:]).sum(axis=1).max() < _MILD_FACTORS
+        factors = factors.astype(precision if mild else np.float64)
+
+        self._densities = self.lanes.scratch("densities", *shape, dtype=precision)
+        self._sums = self.lanes.scratch("sums", models, states, dtype=precision)
+        nodes = self.lanes.scratch("nodes", models, states)
+        offsets = self.lanes.scratch("offsets", models)
+        for time, terms in enumerate(self._terms(factors.dtype)):
+            logs: Floats = (factors @ terms).astype(precision, copy=False).reshape(*shape, -1)
+            top = np.maximum.reduce(logs, 1)
+            logs -= top[:, None]
+            with np.errstate(under="ignore"):
+                densities = np.exp(logs, out=self._densities[..., time, :])
+                sums = np.add.reduce(densities, 1, out=self._sums[..., time, :])
+            if not terms[0].all():
+                sums = np.where(terms[0] == 0, 1, sums)
+            offsets[:, time] = highest = np.maximum.reduce(top, 1)
+            top -= highest[:, None]
+            if arithmetic is SCALED:
+                np.multiply(_exp(top), sums, out=nodes[:, :, time])
+            else:
+                np.add(top, np.log(sums), out=nodes[:, :, time])
+        offsets += level[:, None, None] * self.lanes.fold(self.rows[0])
+        return nodes, offsets
+
+    def statistics(self, posteriors: Floats) -> Floats:
+        shape = (len(self.group), *self.group[0].factors.shape)
+        totals = np.zeros((np.prod(shape[:3]), shape[3]))
+        for time, terms in enumerate(self._terms(np.float32 if self._tame else np.float64)):
+            scales = np.divide(posteriors[:, :, time], self._sums[:, :, time], dtype=terms.dtype)
+            weights = self._densities[..., time, :] * scales[:, None]
+            totals += weights.reshape(len(totals), -1) @ terms.T
+        return totals.reshape(shape).swapaxes(1, 2)
+
+    @cached_property
+    def _tame(self) -> bool:
+        """Whether single precision's rounding of the squares stays far below every variance."""
+        floor = min(mixture.floor for mixture in self.group)
+        return self.rough and bool(1e-7 * max(self.rows.max(), -self.rows.min()) ** 2 < floor / 10)
+
+    def _terms(self, precision: DTypeLike) -> Iterator[Floats]:
+        rows = self.lanes.fold(self.rows).swapaxes(0, 1)
+        return (self.group[0].terms(own.astype(precision)) for own in rows)
+
+
+def _exp(logs: Floats) -> Floats:
+    """In double precision's range, even from single: by the eighth power of the eighth root."""
+    if logs.dtype == np.float64:
+        return np.exp(logs)
+    powers = np.exp(logs / 8).astype(np.float64)
+    for _ in range(3):
+        np.square(powers, out=powers)
+    return powers
