@@ -15,7 +15,7 @@ from physiohmm.models.network import (
     log_softmax,
     loss_gradient,
 )
-from physiohmm.models.variation import fit_variation, varied
+from physiohmm.models.variation import fit_variation, varied_paths
 
 CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
 
@@ -100,8 +100,6 @@ def test_the_variation_between_sequences_is_recovered():
     rng = np.random.default_rng(0)
     model = MealyHMM([1 / 3] * 3, np.full((3, 3), 1 / 3), Scores(9))
     scores = [rng.normal(size=(600, 1, 3)) + 2 * np.eye(3) for _ in range(60)]
-    truth = np.array([0.25, 0, 0, 0])
-    labels = model.sample_paths([varied(own, truth, rng) for own in scores], 1, rng)
-    found = fit_variation(model, scores, [paths[0] for paths in labels])
-    assert found[0] == pytest.approx(0.25, abs=0.08)
-    assert found[3] < found[0] * 0.7
+    truth = np.array([0.4, 0.1, 0.1, 0.1])
+    labels = [varied_paths(model, own, truth, 1, rng)[0] for own in scores]
+    assert fit_variation(model, scores, labels) == pytest.approx(truth, abs=0.15)

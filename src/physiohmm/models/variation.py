@@ -9,11 +9,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from physiohmm.arrays import Floats, Integers
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.markov import HiddenModel
 
-_USUAL, _LARGEST = 0.3, 1.5
-_FEWEST_SEQUENCES, _MOST_SEQUENCES, _PATHS = 10, 100, 60
+_USUAL, _LARGEST = 0.2, 1.5
+_FEWEST_SEQUENCES, _MOST_SEQUENCES = 10, 60
+_ROUNDS, _DRAWS = 4, 6
+# A chain of conditionals hardly minds staying in a state that it should never have entered, so a
+# small offset could turn hours of clear wake into sleep. This much of the posterior forbids that.
+_ANCHOR = 0.1
 
 
 def fit_variation(
@@ -21,22 +25,44 @@ def fit_variation(
 ) -> Floats:
     """(labels + 1,) standard deviations of the offsets, from held-out arc scores and labels.
 
-    An offset moves its count by about the count's variance, which gives each sequence's own.
+    They are scaled until drawn paths miss the model's expected counts by as much as the labels do.
     """
+    variation, rng = np.full(model.n_states + 1, _USUAL), np.random.default_rng(0)
     scored = [pair for pair in zip(scores, labels, strict=True) if (pair[1] >= 0).mean() > 0.95]
     if len(scored) < _FEWEST_SEQUENCES:
-        return np.full(model.n_states + 1, _USUAL)
-    offsets = []
-    for own, known in scored[:: 1 + len(scored) // _MOST_SEQUENCES]:
-        paths = np.vstack([known, model.sample_paths([own], _PATHS, 0)[0]])[:, known >= 0]
+        return variation
+    scored = scored[:: 1 + len(scored) // _MOST_SEQUENCES]
+
+    def counts(paths: Integers, known: Integers) -> Floats:
+        paths = paths[:, known >= 0]
         flags = [*(paths == label for label in range(model.n_states)), np.diff(paths) == 0]
-        counts = np.column_stack([flag.sum(axis=1) for flag in flags])
-        offsets.append((counts[0] - counts[1:].mean(axis=0)) / (counts[1:].var(axis=0) + 1))
-    # The 90th percentile of a normal variable's size is 1.645 standard deviations.
-    return np.asarray(np.minimum(np.quantile(np.abs(offsets), 0.9, axis=0) / 1.645, _LARGEST))
+        return np.column_stack([flag.sum(axis=1, dtype=float) for flag in flags])
+
+    expected = np.array(
+        [counts(model.sample_paths([own], 20, rng)[0], known).mean(axis=0) for own, known in scored]
+    )
+    missed = abs(np.vstack([counts(known[None], known) for _, known in scored]) - expected)
+    for _ in range(_ROUNDS):
+        drawn = [counts(varied_paths(model, own, variation, _DRAWS, rng), y) for own, y in scored]
+        spread = abs(np.array(drawn) - expected[:, None]).mean(axis=(0, 1))
+        variation = np.minimum(variation * (missed.mean(axis=0) + 0.1) / (spread + 0.1), _LARGEST)
+    return variation
 
 
-def varied(scores: Floats, variation: Floats, rng: np.random.Generator) -> Floats:
-    """Arc scores (time, from, to) with one draw of the offsets."""
-    offsets = variation * rng.normal(size=len(variation))
-    return np.asarray(scores + (offsets[:-1] + offsets[-1] * np.eye(len(offsets) - 1)))
+def varied_paths(
+    model: HiddenModel,
+    scores: Floats,
+    variation: Floats,
+    n_paths: int,
+    rng: np.random.Generator,
+    allowed: Booleans | None = None,
+) -> Integers:
+    """(paths, time) states for arc scores (time, from, to), each path with offsets of its own."""
+    posteriors = model.posteriors([scores], [allowed])[0]
+    anchored = scores + _ANCHOR * np.log(posteriors + 1e-9)[:, None]
+    draws = variation * rng.normal(size=(n_paths, len(variation)))
+    paths = []
+    for some in np.array_split(draws, 1 + n_paths // 25):
+        shifted = [anchored + (own[:-1] + own[-1] * np.eye(model.n_states)) for own in some]
+        paths += model.sample_paths(shifted, 1, rng, [allowed] * len(some))
+    return np.vstack(paths)

@@ -50,8 +50,12 @@ class Panel:
         single, paired = zip(*(network(night) for network in self.networks), strict=True)
         linear = self.discriminant(with_context(night, self.reach))
         said = [np.mean(paired, axis=0), np.mean(single, axis=0), linear]
+        missing = np.isnan(night[:, 0])
+        # The chain would be slow to shake off a mere guess at the stage before the signal began.
+        fresh = np.append(True, missing[:-1])
+        said[0][fresh] = said[1][fresh, None]
         for own in said:
-            own[np.isnan(night[:, 0])] = np.nan
+            own[missing] = np.nan
         return Opinions(*said)
 
 

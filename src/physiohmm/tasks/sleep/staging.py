@@ -9,7 +9,7 @@ from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.markov import HiddenModel, ImpossibleSequenceError
 from physiohmm.models.curves import Curve
-from physiohmm.models.variation import varied
+from physiohmm.models.variation import varied_paths
 from physiohmm.signals.marks import Marks
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Prediction
@@ -17,7 +17,6 @@ from physiohmm.tasks.sleep.inputs import Inputs
 from physiohmm.tasks.sleep.novelty import Novelty
 
 SAMPLED_PATHS = 100
-_DRAWS_AT_ONCE = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +35,14 @@ class Lattice:
 
     def sample(self, allowed: list[Booleans] | None) -> dict[str, Integers]:
         """States (paths, epochs); with a `variation`, also some for nights that differ."""
-        rng = np.random.default_rng(0)
-        drawn = {"paths": self.model.sample_paths([self.observations], SAMPLED_PATHS, rng, allowed)}
+        model, night, rng = self.model, self.observations, np.random.default_rng(0)
+        drawn = {"paths": model.sample_paths([night], SAMPLED_PATHS, rng, allowed)[0]}
         if self.variation is not None:
-            drawn["varied_paths"] = []
-            for _ in range(SAMPLED_PATHS // (2 * _DRAWS_AT_ONCE)):
-                nights = [
-                    varied(self.observations, self.variation, rng) for _ in range(_DRAWS_AT_ONCE)
-                ]
-                masks = allowed and allowed * len(nights)
-                drawn["varied_paths"] += self.model.sample_paths(nights, 2, rng, masks)
-        return {name: np.vstack(paths) for name, paths in drawn.items()}
+            mask = allowed[0] if allowed else None
+            drawn["varied_paths"] = varied_paths(
+                model, night, self.variation, SAMPLED_PATHS, rng, mask
+            )
+        return drawn
 
 
 @dataclass(frozen=True, eq=False)
