@@ -96,7 +96,8 @@ def test_names_that_look_like_numbers_stay_as_typed(tmp_path, monkeypatch):
     monkeypatch.setenv("PHYSIOHMM_CACHE", str(tmp_path))
     path = tmp_path / "s.yaml"
     path.write_text(
-        "task: sleep\ndataset: {name: sleep-edf, subjects: [08, 10]}\nemg: [1.10, 010]\nepoch: 30.00"
+        "task: sleep\ndataset: {name: sleep-edf, subjects: [08, 10]}\n"
+        "emg: [1.10, 010]\nepoch: 30.00"
     )
     for planned in (plan(path), plan_of(yaml.safe_load(path.read_text()), [path])):
         assert {sample.subject for sample in planned.resolved.samples} == {"SC408", "SC410"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Array, Floats
 from physiohmm.markov.arithmetic import SCALED, Arithmetic
 from physiohmm.markov.emissions.base import Evidence
 
@@ -41,7 +41,7 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         nodes = self.lanes.scratch("nodes", models, states)
         offsets = self.lanes.scratch("offsets", models)
         for time, terms in enumerate(self._terms(factors.dtype)):
-            logs: Floats = (factors @ terms).astype(precision, copy=False).reshape(*shape, -1)
+            logs: Array = (factors @ terms).astype(precision, copy=False).reshape(*shape, -1)
             top = np.maximum.reduce(logs, 1)
             logs -= top[:, None]
             with np.errstate(under="ignore"):
