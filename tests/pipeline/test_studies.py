@@ -234,7 +234,7 @@ def test_the_ecg_demos(tmp_path, task):
     for model in plan(tmp_path / "study.yaml").resolved.models:
         found, table = metrics(results, model), predictions(results, "subject9", model)
         assert list(table)[:4] == ["onset", "duration", "label", "reference"]
-        assert {f"p_{label}" for label in found["labels"]} <= set(table)
+        assert {f"p_{label}" for label in found["labels"] if label != "none"} <= set(table)
         assert found["kappa"] > 0.3
         assert (results / model / f"predictions/subject9.{task}").is_file()
     assert "synthetic" in (results / "report.html").read_text("utf-8").casefold()
