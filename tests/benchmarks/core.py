@@ -101,7 +101,7 @@ def mixture_training(covariance):
     assert_allclose(ours.transitions, peer.transmat_, atol=1e-6)
     assert_allclose(ours.emissions.weights, peer.weights_, atol=1e-6)
     assert_allclose(ours.emissions.means, peer.means_, atol=1e-5)
-    return training(models, nights(), int(os.environ.get("MIXTURE_ITERATIONS", 3)), 1)
+    return training(models, nights(), 5, 1)
 
 
 def likelihood(model, sequences):
@@ -160,13 +160,13 @@ CASES = {
 
 
 def timed(work, *arguments):
-    """The result and the least processor time of up to 7 runs, or of one if it is long."""
+    """The result and the median processor time of up to 31 runs, or of one if it is long."""
     times = []
-    while len(times) < 7 and sum(times) < 3:
+    while len(times) < 31 and sum(times) < 8:
         before = time.process_time()
         result = work(*arguments)
         times.append(time.process_time() - before)
-    return result, min(times)
+    return result, np.median(times)
 
 
 def compare(name, ours, theirs):

@@ -8,6 +8,8 @@ from physiohmm.arrays import Floats, Integers
 from physiohmm.markov.arithmetic import BEST_PATH, LOG, SCALED, Arithmetic
 from physiohmm.markov.lanes import Lanes, Which
 
+_FEW_STATES = 8  # Up to here, a matrix product spends most of its time packing its operands.
+
 
 class Arcs(Protocol):
     """The arcs that lead into step `time` of lanes `which`. Weights are (models, states, lanes)."""
@@ -31,9 +33,12 @@ class _Product:
     def __init__(self, matrices: Floats, arithmetic: Arithmetic) -> None:
         self.arithmetic = arithmetic
         self.weights = arithmetic.weights(np.ascontiguousarray(matrices))
+        if arithmetic is SCALED:
+            self.sparse = False
+            return
         used = matrices.any(axis=0)
         most = int(used.sum(axis=1).max())
-        self.sparse = arithmetic is not SCALED and 1.5 * most <= matrices.shape[1]
+        self.sparse = 1.5 * most <= matrices.shape[1]
         self.sources = np.argsort(~used, axis=1, kind="stable")[:, :most]
         self.kept = np.take_along_axis(self.weights, self.sources[None], axis=2)
 
@@ -68,7 +73,11 @@ class FixedArcs:
         """Expected uses (models, from, to), given weights (times, models, states, lanes) around."""
         arcs = self._backwards
         if self._arithmetic is SCALED:
-            return np.asarray(arcs.weights * (before @ after.swapaxes(2, 3)).sum(axis=0))
+            if before.shape[2] <= _FEW_STATES:
+                pairs = np.vecdot(before[:, :, :, None], after[:, :, None])
+            else:
+                pairs = before @ after.swapaxes(2, 3)
+            return np.asarray(arcs.weights * pairs.sum(axis=0))
         counts = np.zeros(arcs.weights.shape)
         states = np.arange(len(arcs.sources))
         for targets, weights in zip(arcs.sources.T, np.moveaxis(arcs.kept, 2, 0), strict=True):

@@ -14,7 +14,7 @@ from physiohmm.markov.lanes import Lanes
 Sequences = Sequence[ArrayLike]
 Allowed = Sequence[ArrayLike | None] | None
 
-_MOST_STEPS = 250_000
+_MOST_STEPS = 200_000
 _MOST_CELLS = 12_000_000
 
 

@@ -11,7 +11,7 @@ from physiohmm.markov.batches import Batch
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.model import Counts, HiddenModel
 
-_MOST_CELLS = 10_000_000
+_MOST_CELLS = 5_000_000
 _ROUGH_FROM = 20_000  # steps: enough for speed to matter, and for rounding errors to average out
 
 
@@ -48,5 +48,5 @@ def _shares(
     cells = max(models[0].cells_per_step, models[0].emissions.cells_per_step // 4)
     for batch in batches:
         together = max(1, _MOST_CELLS // (cells * batch.rows.shape[-1]))
-        for first in range(0, len(models), together):
-            yield batch, list(range(first, min(first + together, len(models))))
+        for numbers in np.array_split(np.arange(len(models)), -(-len(models) // together)):
+            yield batch, numbers.tolist()

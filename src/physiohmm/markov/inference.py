@@ -15,6 +15,7 @@ ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
 
 # Below this total, what underflowed at a step may not be negligible beside what was kept.
 _SMALLEST_SCALED_TOTAL = 1e-200
+_ARGMAX_BELOW = 300  # lanes; NumPy's argmax visits them one by one
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,12 @@ class Forward(Generic[ArcsT]):
     def log_totals(self) -> Floats:
         """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
         lanes, arithmetic = self.trellis.lanes, self.trellis.arithmetic
+        offsets = self.trellis.offsets
+        if lanes.one_each:
+            total = arithmetic.logs(np.array(list(self.totals.values()))).sum(axis=0)
+            return np.asarray(total if offsets is None else total + offsets.sum(axis=1))
         logs = lanes.scratch("logs", len(self.filtered))
-        logs[...] = 0 if self.trellis.offsets is None else self.trellis.offsets
+        logs[...] = 0 if offsets is None else offsets
         for time, total in self.totals.items():
             logs[:, time] += arithmetic.logs(total)
         logs[:, *lanes.last_between_checkpoints] += arithmetic.logs(self.remainders)
@@ -160,7 +165,16 @@ def backward(swept: Forward[ArcsT]) -> Smoothed[ArcsT]:
 
 def best_paths(swept: Forward[Arcs]) -> Integers:
     """The first model's states (depth, width), after a forward pass in best-path arithmetic."""
-    return np.asarray(_trace(swept, 1, lambda weights, time, which: weights.argmax(axis=0))[0])
+    n_states = swept.filtered.shape[1]
+    ranks = np.arange(n_states, dtype=np.min_scalar_type(n_states))[::-1, None, None]
+
+    def best(weights: Floats, time: int, which: Which) -> Integers:
+        if weights.shape[-1] < _ARGMAX_BELOW:
+            return np.asarray(weights.argmax(axis=0))
+        highest = weights == np.maximum.reduce(weights)
+        return np.asarray(ranks[0] - np.maximum.reduce(highest * ranks))
+
+    return np.asarray(_trace(swept, 1, best)[0])
 
 
 def sampled_paths(swept: Forward[Arcs], n_paths: int, rng: np.random.Generator) -> Integers:

@@ -38,11 +38,11 @@ class Lanes:
         self.ends = np.cumsum(lengths)
         self.n_steps = int(lengths.sum())
         longest = int(lengths.max(initial=1))
-        self._one_each = longest <= deepest and bool((lengths == longest).all())
+        self.one_each = longest <= deepest and bool((lengths == longest).all())
         depth = min(max(isqrt(self.n_steps), _SHALLOWEST), deepest, self.n_steps)
         if depth > 4 * _SHALLOWEST:  # Matrix products are quicker on a multiple of 8 lanes.
             depth = -(-self.n_steps // (8 * -(-self.n_steps // (8 * depth))))
-        self.depth = longest if self._one_each else max(depth, 1)
+        self.depth = longest if self.one_each else max(depth, 1)
         self.width = max(1, -(-self.n_steps // self.depth))
         self.starts = (self.ends - lengths)[lengths > 0]
         self.first = self.locate(self.starts)
@@ -54,12 +54,15 @@ class Lanes:
         self._opening = [row.nonzero()[0] for row in self._opens]
         # Weights are rescaled, and repeated runs compared, at these times.
         self.checkpoints = {*range(_CHECK_EVERY - 1, self.depth, _CHECK_EVERY), self.depth - 1}
-        between = ~np.isin(self.last[0], list(self.checkpoints))
+        checked = np.zeros(self.depth, bool)
+        checked[list(self.checkpoints)] = True
+        between = ~checked[self.last[0]]
         self.last_between_checkpoints = self.last[0][between], self.last[1][between]
 
     def locate(self, steps: Integers) -> tuple[Integers, Integers]:
         """The (time, lane) indices of steps of the stream."""
-        return steps % self.depth, steps // self.depth
+        lanes = steps // self.depth
+        return steps - lanes * self.depth, lanes
 
     def width_at(self, time: int) -> int:
         """The number of lanes that hold no padding at this time."""
@@ -100,8 +103,6 @@ class Lanes:
 
     def sums(self, values: Floats) -> Floats:
         """(models, depth, width) to its sum over each sequence, (models, sequences)."""
-        if self._one_each:
-            return np.asarray(values.sum(axis=1))
         stream = values.swapaxes(1, 2).reshape(len(values), -1)[:, : self.n_steps]
         sums = np.zeros((len(values), len(self.lengths)))
         sums[:, self.lengths > 0] = np.add.reduceat(stream, self.starts, axis=1)
@@ -122,26 +123,25 @@ class Lanes:
         times = list(range(self.depth))[:: -1 if backwards else 1]
         legs = [times[i : i + _CHECK_EVERY] for i in range(0, self.depth, _CHECK_EVERY)]
         carried = np.repeat(guess, self.width, axis=-1)
-        checkpoints = []
+        joined, checkpoints = np.flatnonzero(~self._opens[0]), []
         for leg in legs:
             for time in leg:
                 carried = step(carried, time, _ALL)
-            checkpoints.append(carried.copy())
+            if joined.size:
+                checkpoints.append(carried.copy())
 
         shift = -1 if backwards else 1
-        joined = np.flatnonzero(~self._opens[0])
-        followers = joined - 1 if backwards else joined
-        pending = followers
+        follows = np.zeros(self.width + 1, bool)  # The spare place lies beyond either end.
+        follows[joined - 1 if backwards else joined] = True
+        pending = follows.copy()
         for attempt in count():
-            if not pending.size:
+            if not (ready := np.flatnonzero(pending)).size:
                 return
-            ready = pending
             if attempt >= _SIDE_BY_SIDE_ROUNDS:
-                ready = pending[~np.isin(pending - shift, pending)]
-            changed = _run_again(step, same, legs, checkpoints, ready, shift)
-            pending = np.union1d(
-                np.setdiff1d(pending, ready), np.intersect1d(changed + shift, followers)
-            )
+                ready = ready[~pending[ready - shift]]
+            pending[ready] = False
+            reached = _run_again(step, same, legs, checkpoints, ready, shift) + shift
+            pending[reached] = follows[reached]
 
 
 def _aligned(size: int, dtype: type) -> Array:

@@ -41,7 +41,8 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         nodes = self.lanes.scratch("nodes", models, states)
         offsets = self.lanes.scratch("offsets", models)
         for time, terms in enumerate(self._terms(factors.dtype)):
-            logs: Array = (factors @ terms).astype(precision, copy=False).reshape(*shape, -1)
+            products = factors @ terms[: factors.shape[1]]
+            logs: Array = products.astype(precision, copy=False).reshape(*shape, -1)
             top = np.maximum.reduce(logs, 1)
             logs -= top[:, None]
             with np.errstate(under="ignore"):
@@ -62,9 +63,10 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         shape = (len(self.group), *self.group[0].factors.shape)
         totals = np.zeros((np.prod(shape[:3]), shape[3]))
         for time, terms in enumerate(self._terms(np.float32 if self._tame else np.float64)):
-            scales = np.divide(posteriors[:, :, time], self._sums[:, :, time], dtype=terms.dtype)
+            scales = posteriors[:, :, time].astype(terms.dtype)
+            scales /= self._sums[:, :, time]
             weights = self._densities[..., time, :] * scales[:, None]
-            totals += weights.reshape(len(totals), -1) @ terms.T
+            totals += (weights.reshape(len(totals), -1) @ terms.T)[:, : shape[3]]
         return totals.reshape(shape).swapaxes(1, 2)
 
     @cached_property
@@ -74,8 +76,12 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         return self.rough and bool(1e-7 * max(self.rows.max(), -self.rows.min()) ** 2 < floor / 10)
 
     def _terms(self, precision: DTypeLike) -> Iterator[Floats]:
-        rows = self.lanes.fold(self.rows).swapaxes(0, 1)
-        return (self.group[0].terms(own.astype(precision)) for own in rows)
+        """Each time's (terms, lanes), with rows of zeros up to a count that suits BLAS."""
+        n_terms = self.group[0].factors.shape[2]
+        padded = np.zeros((n_terms + -n_terms % 8, self.lanes.width), precision)
+        for rows in self.lanes.fold(self.rows).swapaxes(0, 1):
+            self.group[0].terms(rows, padded[:n_terms])
+            yield padded
 
 
 def _exp(logs: Floats) -> Floats:

@@ -182,10 +182,10 @@ class GaussianMixture(Emissions):
     ) -> Evidence[Self]:
         return ComponentEvidence(group, rows, lanes, rough)  # type: ignore[return-value]
 
-    def terms(self, rows: Floats) -> Floats:
+    def terms(self, rows: Floats, out: Floats | None = None) -> Floats:
         """(terms, steps): the rows, then the products of their features."""
         known = len(rows)
-        terms = np.empty((known + len(self._pairs[0]), rows.shape[1]), rows.dtype)
+        terms = np.empty((known + len(self._pairs[0]), rows.shape[1])) if out is None else out
         terms[:known] = rows
         values = terms[1:known]
         if self.covariance == "diagonal":
