@@ -136,7 +136,7 @@ class Duration(Quantized):
     """States emit codewords, and their stays have explicit lengths."""
 
     kind: Literal["duration"] = "duration"
-    law: Literal["table", "lognormal", "negative-binomial"] = "lognormal"
+    law: Literal["table", "lognormal", "negative-binomial"] = "negative-binomial"
     """The law of a stay's length."""
     longest: Annotated[int, _count(2000)] | None = None
     """The steps for which the law is followed. After that a stay ends at a constant rate."""

@@ -155,14 +155,14 @@ class GenerativeTrainer(Trainer[FeatureTable]):
         supervised = design.supervised and scored > 0
         plenty = scored // (_EPOCHS_PER_STATE * len(self.labels))
         kind = getattr(design, "kind", "")
-        per_stage = {"discrete": 3, "mealy": 2}.get(kind, 1)
+        per_stage = {"discrete": 3, "mealy": 2, "duration": 2}.get(kind, 1)
         free = len(self.labels) * (2 if scored else 1)
         defaults = {
             "states": min(1 + plenty, per_stage) if supervised else free,
             "projection": supervised,
             "components": 2 if plenty else 1,
             "covariance": "full" if design.projection or supervised else "diagonal",
-            "evidence_weight": 0.5 if supervised and kind != "duration" else 1.0,
+            "evidence_weight": 0.5 if supervised else 1.0,
         }
         unset = {name: own for name, own in defaults.items() if getattr(design, name, 0) is None}
         return design.model_copy(update={**unset, "supervised": supervised})
