@@ -11,7 +11,6 @@ import numpy as np
 
 from physiohmm.arrays import Floats, Integers
 
-GAPS = (1, 2, 4, 8, 16)
 _CROP = 96
 _CROPS_AT_ONCE = 8
 _LEAST_SHARE = 1e-4
@@ -21,7 +20,7 @@ _LEAST_SHARE = 1e-4
 class Recipe:
     hidden: int
     updates: int
-    gaps: tuple[int, ...] = GAPS
+    gaps: tuple[int, ...] = (1, 2, 4, 8, 16)
     rate: float = 3e-3
     decay: float = 0.1
     dropout: float = 0.2
@@ -126,8 +125,8 @@ def fit_network(
 
 
 def updates_for(n_labelled: int, passes: int | None) -> int:
-    """By default 14 passes, with a floor for small studies and a ceiling for huge ones."""
-    updates = (passes or 14) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
+    """By default 18 passes, with a floor for small studies and a ceiling for huge ones."""
+    updates = (passes or 18) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
     return updates if passes else min(max(updates, 150), 6000)
 
 

@@ -22,7 +22,7 @@ from physiohmm.tasks.sleep import builtin
 from physiohmm.tasks.sleep.hybrid import HybridTrainer
 from physiohmm.tasks.sleep.stages import stage_set
 
-DESIGN = Hybrid(members=3, hidden=96, passes=10)
+DESIGN = Hybrid(members=3, passes=14)
 LEADS = ("fpz_cz", "pz_oz")
 
 

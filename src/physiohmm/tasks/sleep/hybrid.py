@@ -12,7 +12,7 @@ from physiohmm.models import designs
 from physiohmm.models.curves import Curve
 from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain
 from physiohmm.models.linear import Discriminant, fit_discriminant
-from physiohmm.models.network import GAPS, Network, Recipe, fit_network, updates_for
+from physiohmm.models.network import Network, Recipe, fit_network, updates_for
 from physiohmm.models.variation import fit_variation
 from physiohmm.quantization.projection import Projection, fit_scaling
 from physiohmm.signals.table import FeatureTable
@@ -22,6 +22,8 @@ from physiohmm.tasks.sleep.nights import Nights, even_weights, labels_of, shrink
 from physiohmm.tasks.sleep.novelty import fit_novelty
 from physiohmm.tasks.sleep.staging import Lattice, Stager
 
+# Seeing much further, a network could measure the 30 minutes of wake that end a cropped night.
+_GAPS = (1, 2, 4, 8, 16, 32)
 _REACH = 5
 _EPOCHS_FOR_CONTEXT = 3000  # It doubles the discriminant's inputs.
 _SHARES = 10
@@ -99,8 +101,17 @@ class HybridTrainer(Trainer[FeatureTable]):
     ) -> tuple[Network, Floats]:
         labels = _usable(examples, _left_out(examples, part))
         updates = updates_for(sum(int((own >= 0).sum()) for own in labels), self.design.passes)
-        hidden, gaps = self.design.hidden, () if self.design.context is False else GAPS
-        recipe = Recipe(hidden, updates, gaps, dropout=0.3, channels=-(-hidden // 2), chained=2)
+        usual_length = 0 if self.design.context is False else np.median(list(map(len, labels)))
+        recipe = Recipe(
+            self.design.hidden,
+            updates,
+            tuple(gap for gap in _GAPS if gap < usual_length),
+            rate=5e-3,
+            decay=0.4,
+            drift=0.7,
+            channels=-(-3 * self.design.hidden // 8),
+            chained=2,
+        )
         nights = [prepared(example.features) for example in examples]
         return fit_network(nights, labels, len(self.labels), recipe, rng)
 
