@@ -37,8 +37,8 @@ def write(document: Document, material: Material) -> None:
         f"{len(reasons)} of {counted(len(nights), 'night')}, as staged by “{leader}”. Every night "
         f"is in {leader}/predictions/, and its statistics and stretches to review are in "
         f"{leader}/tables/. Numbers above the probabilities rank the stretches to review.",
-        "The sampled intervals show only the model's own doubt, so a human scorer's value may lie "
-        "outside them far more often than one time in twenty.",
+        "The sampled intervals come from the model, so a human scorer's value may lie outside "
+        "them more often than one time in twenty.",
         "Their measured coverage is given above." * bool(material.scored),
     )
     if unusual:
