@@ -22,7 +22,8 @@ def expected_counts(
     kind = type(models[0])
 
     def count(swept: inference.Forward[Any], evidence: Evidence[Any]) -> tuple[Floats, Counts]:
-        return swept.log_total(), kind.counts(inference.backward(swept), evidence)
+        smoothed = inference.backward(swept, evidence.reads_by_time)
+        return swept.log_total(), kind.counts(smoothed, evidence)
 
     likelihoods = np.zeros(len(models))
     totals: dict[int, Counts] = {}

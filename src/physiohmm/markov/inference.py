@@ -133,10 +133,11 @@ def forward(trellis: Trellis[ArcsT]) -> Forward[ArcsT]:
     return swept
 
 
-def backward(swept: Forward[ArcsT]) -> Smoothed[ArcsT]:
+def backward(swept: Forward[ArcsT], by_time: bool = False) -> Smoothed[ArcsT]:
+    """`by_time` lays the posteriors out for a reader that takes one time step after another."""
     trellis = swept.trellis
     lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
-    posteriors = lanes.scratch("posteriors", *nodes.shape[:2], by_time=False)
+    posteriors = lanes.scratch("posteriors", *nodes.shape[:2], by_time=by_time)
     arriving = lanes.scratch("arriving", *nodes.shape[:2])
 
     def store(target: Floats, future: Floats, past: Floats, time: int, which: Which) -> Floats:

@@ -34,6 +34,7 @@ class Lanes:
 
     def __init__(self, lengths: Integers, workspace: dict[str, Array], deepest: int) -> None:
         self._workspace = workspace
+        self.kept: dict[str, Array] = {}  # What every sweep of this batch would work out again.
         self.lengths = lengths
         self.ends = np.cumsum(lengths)
         self.n_steps = int(lengths.sum())

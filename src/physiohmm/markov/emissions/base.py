@@ -104,6 +104,8 @@ class Evidence(Generic[Family]):
     `rough` allows it a random relative error of about 1e-5 in a step's likelihood.
     """
 
+    reads_by_time = False
+
     def __init__(self, group: Sequence[Family], rows: Array, lanes: Lanes, rough: bool) -> None:
         self.group = group
         self.rows = rows

@@ -25,6 +25,8 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
     in those products where large terms cancel.
     """
 
+    reads_by_time = True
+
     def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
         factors = np.stack([mixture.factors for mixture in self.group])
         models, _, states = shape = factors.shape[:3]
@@ -41,19 +43,20 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         nodes = self.lanes.scratch("nodes", models, states)
         offsets = self.lanes.scratch("offsets", models)
         for time, terms in enumerate(self._terms(factors.dtype)):
-            products = factors @ terms[: factors.shape[1]]
-            logs: Array = products.astype(precision, copy=False).reshape(*shape, -1)
+            logs = self._densities[..., time, :]
+            np.matmul(factors, terms[: factors.shape[1]], out=logs.reshape(len(factors), -1))
             top = np.maximum.reduce(logs, 1)
             logs -= top[:, None]
             with np.errstate(under="ignore"):
-                densities = np.exp(logs, out=self._densities[..., time, :])
-                sums = np.add.reduce(densities, 1, out=self._sums[..., time, :])
+                densities = np.exp(logs, out=logs)
+            sums = np.add.reduce(densities, 1, out=self._sums[..., time, :])
             if not terms[0].all():
                 sums = np.where(terms[0] == 0, 1, sums)
             offsets[:, time] = highest = np.maximum.reduce(top, 1)
             top -= highest[:, None]
             if arithmetic is SCALED:
-                np.multiply(_exp(top), sums, out=nodes[:, :, time])
+                own = np.exp(top.astype(float, copy=False), out=nodes[:, :, time])
+                own *= sums.astype(float, copy=False)
             else:
                 np.add(top, np.log(sums), out=nodes[:, :, time])
         offsets += level[:, None, None] * self.lanes.fold(self.rows[0])
@@ -72,23 +75,24 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
     @cached_property
     def _tame(self) -> bool:
         """Whether single precision's rounding of the squares stays far below every variance."""
-        floor = min(mixture.floor for mixture in self.group)
-        return self.rough and bool(1e-7 * max(self.rows.max(), -self.rows.min()) ** 2 < floor / 10)
+        if not self.rough:
+            return False
+        floor, rows = min(mixture.floor for mixture in self.group), self._by_time(np.float32)
+        return bool(1e-7 * max(rows.max(), -rows.min()) ** 2 < floor / 10)
+
+    def _by_time(self, precision: DTypeLike) -> Array:
+        """The rows as (depth, 1 + features, width)."""
+        rows = self.lanes.fold(self.rows).swapaxes(0, 1)
+        if precision == np.float64:
+            return rows
+        if "single" not in self.lanes.kept:
+            self.lanes.kept["single"] = np.ascontiguousarray(rows, np.float32)
+        return self.lanes.kept["single"]
 
     def _terms(self, precision: DTypeLike) -> Iterator[Floats]:
         """Each time's (terms, lanes), with rows of zeros up to a count that suits BLAS."""
         n_terms = self.group[0].factors.shape[2]
         padded = np.zeros((n_terms + -n_terms % 8, self.lanes.width), precision)
-        for rows in self.lanes.fold(self.rows).swapaxes(0, 1):
+        for rows in self._by_time(precision):
             self.group[0].terms(rows, padded[:n_terms])
             yield padded
-
-
-def _exp(logs: Floats) -> Floats:
-    """In double precision's range, even from single: by the eighth power of the eighth root."""
-    if logs.dtype == np.float64:
-        return np.exp(logs)
-    powers = np.exp(logs / 8).astype(np.float64)
-    for _ in range(3):
-        np.square(powers, out=powers)
-    return powers
