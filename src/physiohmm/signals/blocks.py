@@ -48,6 +48,9 @@ class Block:
 
 def usable_blocks(channel: Channel, onsets: Floats, epoch: float) -> Iterator[Block]:
     """Blocks that cover the usable epochs. No filter reaches into or across any other epoch."""
+    # Once an array this large is freed, glibc keeps a block's memory for the next block, which
+    # saves a quarter of the time.
+    np.empty(30_000_000, np.uint8)
     most = max(1, int(BLOCK / epoch))
     for first, stop in runs(usable_epochs(channel, onsets, epoch)):
         ends = np.array([onsets[first], onsets[stop - 1] + epoch])
