@@ -33,10 +33,16 @@ def rows(rows):
     return [row | {"split": "test" if row is rows[0] else "train"} for row in rows]
 
 
-def test_the_demo_runs_anywhere_and_only_once(tmp_path):
+@pytest.fixture
+def python_with_a_space(tmp_path):
+    (tmp_path / "an environment").symlink_to(sys.prefix)
+    return tmp_path / "an environment/bin/python"
+
+
+def test_the_demo_runs_anywhere_and_only_once(tmp_path, python_with_a_space):
     folder = tmp_path / "a folder"
     folder.mkdir()
-    call(SNAKEMAKE, folder)
+    call([python_with_a_space, *SNAKEMAKE], folder)
     results = folder / "results/demo"
     found = metrics(results, "discrete")
     assert (found["kind"], found["synthetic"], found["n_subjects"]) == ("discrete", True, 6)
@@ -127,7 +133,7 @@ def test_the_workflow_passes_snakemakes_lint(tmp_path):
     assert "good condition" in call([*SNAKEMAKE, "--lint"], tmp_path)
 
 
-def test_on_slurm_the_bytes_are_the_same(tmp_path, rows):
+def test_on_slurm_the_bytes_are_the_same(tmp_path, rows, python_with_a_space):
     if not (shutil.which("slurmctld") and os.geteuid() == 0):
         pytest.skip("needs root and Slurm's daemons, to start a cluster of one node")
     models = {"m": {"kind": "discrete", "restarts": 5, "states": 2}}
@@ -141,7 +147,7 @@ def test_on_slurm_the_bytes_are_the_same(tmp_path, rows):
     ]
     cluster = ["bash", Path(__file__).with_name("one_node_slurm.sh")]
     options = ["--profile", "slurm", "--slurm-status-command", "squeue", *quickly]
-    assert "SLURM jobid" in call([*cluster, *RUN, study, *options], tmp_path)
+    assert "SLURM jobid" in call([*cluster, python_with_a_space, *RUN, study, *options], tmp_path)
     assert published(tmp_path / "results/study") == expected
 
 

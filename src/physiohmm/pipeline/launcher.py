@@ -1,6 +1,7 @@
 """Starting Snakemake on the bundled workflow, with defaults that suit it."""
 
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,13 @@ def root() -> Path:
     """The folder of the Snakefile: inside the installed package, or the checkout."""
     package = Path(physiohmm.__file__).parent
     return package / "bundle" if (package / "bundle").is_dir() else package.parents[1]
+
+
+def name_python_for_the_shell() -> None:
+    """Snakemake pastes `sys.executable` into shell commands unquoted, so a space would break it."""
+    if shlex.quote(sys.executable) != sys.executable:
+        folder, sys.executable = os.path.split(sys.executable)
+        os.environ["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
 
 
 def find_study(study: Path) -> Path:

@@ -11,7 +11,7 @@ from physiohmm.errors import InputError
 from physiohmm.io.files import read_text
 from physiohmm.pipeline.folder import ResultsFolder
 from physiohmm.pipeline.jobs import Job
-from physiohmm.pipeline.launcher import STUDY_FILE, root
+from physiohmm.pipeline.launcher import STUDY_FILE, name_python_for_the_shell, root
 from physiohmm.pipeline.plan import Plan
 from physiohmm.pipeline.resolution import resolve
 from physiohmm.pipeline.study_file import read_settings
@@ -54,6 +54,7 @@ class Rules:
     """Each method makes a function of the wildcards, for one directive of a step's rule."""
 
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
+        name_python_for_the_shell()
         try:
             self.plan = plan_of(config, list(workflow.overwrite_configfiles))
             self.folder = ResultsFolder(self.plan)
