@@ -48,7 +48,7 @@ def draw_strip(axes: Axes, outcome: Outcome) -> None:
     axes.set(xlim=(onset, onset + max(len(samples), 1) / rate), ylim=axes.get_ylim(), yticks=[])
     axes.set_xlabel("Seconds from the start of the recording")
     axes.spines["left"].set_visible(False)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=10)  # Room for the letter of a beat at the edge.
 
 
 def visible(axes: Axes, marks: Marks) -> Integers:
