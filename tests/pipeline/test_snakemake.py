@@ -136,6 +136,7 @@ def test_the_workflow_passes_snakemakes_lint(tmp_path):
 def test_on_slurm_the_bytes_are_the_same(tmp_path, rows, python_with_a_space):
     if not (shutil.which("slurmctld") and os.geteuid() == 0):
         pytest.skip("needs root and Slurm's daemons, to start a cluster of one node")
+    pytest.importorskip("snakemake_executor_plugin_slurm", reason="needs the extra `slurm`")
     models = {"m": {"kind": "discrete", "restarts": 5, "states": 2}}
     expected = published(cohorts.run(write_study(tmp_path, rows, "local", models=models)))
     study = write_study(tmp_path, rows, models=models, jobs_per_fold=2)
