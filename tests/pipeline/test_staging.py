@@ -80,6 +80,9 @@ def test_a_real_night_from_another_lab(ucddb):
     labels, scored = staged.hypnogram["label"], np.flatnonzero(expert != "?")
     assert cohen_kappa_score(expert[scored], labels[scored].astype(str)) >= 0.78
     assert not staged.unusual
+    for gain in (0.5, 2):
+        scaled = raw_of(row["signal"]).apply_function(lambda samples, gain=gain: samples * gain)
+        assert (physiohmm.stage(scaled, "EEG").hypnogram["label"] == labels).all()
 
 
 def test_finishing_a_real_night_with_every_tenth_epoch_scored(ucddb, tmp_path):
