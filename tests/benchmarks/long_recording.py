@@ -1,4 +1,4 @@
-"""Time and peak memory of loading and measuring 20 channels of noise at 256 Hz, for 18 and 72 h.
+"""Time and peak memory of loading and measuring 20 synthetic channels at 256 Hz, for 18 and 72 h.
 
     uv run python tests/benchmarks/long_recording.py
 
@@ -14,6 +14,10 @@ from tempfile import TemporaryDirectory
 import edfio
 import numpy as np
 import yaml
+from scipy.signal import resample_poly
+
+from physiohmm.datasets.synthetic_sleep import sample_stages
+from physiohmm.datasets.synthetic_sleep_signals import Night, Sleeper
 
 NAMES = [f"E{number}" for number in range(20)]
 RECORD_COUNT = slice(236, 244)
@@ -21,10 +25,12 @@ RECORD_COUNT = slice(236, 244)
 
 def write_recording(path, hours):
     """One hour, repeated, so that the whole is never in memory."""
-    noise = np.random.default_rng(0).normal(0, 30, (len(NAMES), 3600 * 256))
+    rng = np.random.default_rng(0)
+    night = Night(sample_stages(120, rng), Sleeper.draw(rng), rng)
+    leads = resample_poly([*[night.eeg] * 16, *[night.eog] * 2, *[night.emg] * 2], 64, 25, axis=1)
     signals = [
         edfio.EdfSignal(samples, 256, label=name, physical_dimension="uV")
-        for name, samples in zip(NAMES, noise, strict=True)
+        for name, samples in zip(NAMES, leads, strict=True)
     ]
     hour = edfio.Edf(signals)
     content, size = hour.to_bytes(), hour.bytes_in_header_record

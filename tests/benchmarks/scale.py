@@ -2,7 +2,7 @@
 
     uv run python tests/benchmarks/scale.py DATA
 
-The copies get new subject names and a trace of noise, or the audit would refuse them as a leak.
+The copies get new subject names and added noise, or the audit would refuse them as a leak.
 A fifth of the subjects is tested, so each model is trained once. Scores on copies mean nothing.
 """
 
@@ -27,7 +27,9 @@ def write_study(source, folder, copies):
         table = pd.read_parquet(source / night.features).set_index("onset")
         for copy in range(copies):
             name = f"{night.recording}-{copy}"
-            noisy = table * rng.normal(1, 1e-4, table.shape)
+            noisy = table + rng.normal(size=table.shape) * table.diff().std().to_numpy() * (
+                copy > 0
+            )
             noisy.astype("float32").reset_index().to_parquet(folder / f"{name}.parquet")
             split = "test" if night.subject in tested else "train"
             files = f"{name}.parquet", source / night.annotation

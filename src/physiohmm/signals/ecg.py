@@ -4,8 +4,9 @@ import numpy as np
 
 from physiohmm.arrays import Array, Floats
 from physiohmm.errors import InputError
+from physiohmm.signals.ecg_quality import FASTEST_HEART, noisy_samples, rodent_heart_rate
 from physiohmm.signals.epochs import pieces, runs
-from physiohmm.signals.quality import usable_samples
+from physiohmm.signals.quality import ChannelQuality, usable_samples
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.resampling import resampled
 
@@ -16,33 +17,68 @@ WINDOW = 2.0  # seconds, which hold at least one beat
 SHORTEST_STRETCH = 2.0  # seconds
 STRIP = 10  # seconds
 _WINDOWS_FOR_SCALE = 61
+_LEAST_ECG = 0.05  # share of the time; so much of an EEG may pass for heartbeats
 
 
 def standard_ecg(channel: Channel) -> Floats:
     """(time,) float32 at `RATE`, with beats about 1 from top to bottom.
 
-    A flat, clipped or missing stretch becomes at least `WINDOW` seconds of NaN.
+    A flat, clipped, missing or noisy stretch becomes at least `WINDOW` seconds of NaN.
     """
-    from scipy.ndimage import median_filter
-
     if channel.rate <= SLOWEST_RATE:
         raise InputError(
             f"ECG channel {channel.name!r} is sampled at {channel.rate:g} Hz. "
             f"Finding beats needs more than {SLOWEST_RATE:g} Hz."
         )
+    if rate := rodent_heart_rate(channel):
+        raise InputError(too_fast(f"in {channel.name!r}", rate))
     ecg = resampled(channel, usable_samples(channel, WINDOW), RATE, BAND[1], BAND[0])
     for start, stop in runs(np.isfinite(ecg)):
-        stretch = ecg[start:stop]
-        windows = pieces(stretch[None], WINDOW * RATE)[0]
-        heights = np.ptp(windows, axis=1)
-        if len(stretch) < SHORTEST_STRETCH * RATE or not heights.all():
-            stretch[:] = np.nan
-            continue
-        size = min(_WINDOWS_FOR_SCALE, len(heights) // 2 * 2 + 1)
-        usual = median_filter(heights, size, mode="reflect")
-        stretch[windows.size :] /= usual[-1]
-        windows /= usual[:, None]
+        scaled = _scaled(ecg[start:stop])
+        if np.isfinite(scaled[0]) and (noisy := noisy_samples(scaled, RATE)).any():
+            # Scaled anew, so that the noise does not set the height of the beats beside it.
+            scaled[noisy] = np.nan
+            for first, last in runs(~noisy):
+                scaled[first:last] = _scaled(ecg[start + first : start + last])
+        ecg[start:stop] = scaled
     return ecg
+
+
+def too_fast(where: str, rate: float) -> str:
+    """The message for a heart rate, in beats a minute, that is no person's."""
+    return (
+        f"the heart rate {where} is about {round(rate, -1):.0f} beats a minute (bpm), as in a "
+        f"rodent; only human hearts of up to {FASTEST_HEART:.0f} bpm are analysed"
+    )
+
+
+def _scaled(stretch: Floats) -> Floats:
+    """Divided by the height of the beats nearby; NaN if too short to tell."""
+    from scipy.ndimage import median_filter
+
+    windows = pieces(stretch[None], WINDOW * RATE)[0]
+    heights = np.ptp(windows, axis=1)
+    if len(stretch) < SHORTEST_STRETCH * RATE or not heights.all():
+        return np.full_like(stretch, np.nan)
+    size = min(_WINDOWS_FOR_SCALE, len(heights) // 2 * 2 + 1)
+    usual = median_filter(heights, size, mode="reflect")
+    return np.append(windows / usual[:, None], stretch[windows.size :] / usual[-1])
+
+
+def ecg_quality(channel: Channel, ecg: Floats) -> ChannelQuality:
+    """The usable share of a channel whose standard form is `ecg` (time,).
+
+    Raises InputError if it holds a signal and that is nowhere an ECG.
+    """
+    share = float(np.isfinite(ecg).mean()) if len(ecg) else 0.0
+    if share < _LEAST_ECG and share < _LEAST_ECG * usable_samples(channel, WINDOW).sum() / max(
+        len(channel.samples), 1
+    ):
+        raise InputError(
+            f"{channel.name!r} does not look like an ECG: it is noise, or another kind of signal, "
+            "with no recurring heartbeat"
+        )
+    return ChannelQuality(channel.name, share)
 
 
 def unusable_spans(ecg: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Stretches of a channel that hold no usable signal, found without knowing its gain."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,29 @@ FLAT_RANGE = 0.01  # of the channel's median range in a window: a loose lead sti
 CLIPPED_SAMPLES = 0.2  # share of a window's samples that rest at its highest or lowest value
 CLIPPED_WINDOWS = 0.1  # share of an epoch's windows that may be clipped
 STUCK = 1.5  # seconds at one value; longer than even a noiseless ECG rests between its waves
+# Microvolts of RMS in a usual second. Scalp EEG has 5 to 100, and a wrong prefix is 1000 times off.
+PLAUSIBLE_AMPLITUDE = (0.5, 3000.0)
 FEWEST_SAMPLES = 16  # a few equal values in a slow channel are no sign of a fault
+
+
+@dataclass(frozen=True)
+class ChannelQuality:
+    """How much of one channel could be used.
+
+    Attributes
+    ----------
+    usable_share : float
+        From 0 to 1.
+    notes : tuple of str
+        What was found, for the user to read.
+    amplitude_fault : str
+        Why its amplitude in microvolts cannot be trusted; empty if it can.
+    """
+
+    name: str
+    usable_share: float
+    notes: tuple[str, ...] = ()
+    amplitude_fault: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,3 +97,32 @@ def usable_samples(channel: Channel, seconds: float) -> Booleans:
     faulty = np.convolve(faulty, [1, 1, 1])[1:-1] > 0
     faulty[np.flatnonzero(~np.isfinite(channel.samples)) // faults.size] = True
     return np.repeat(~faulty, faults.size)[: len(channel.samples)]
+
+
+def amplitude_fault(channel: Channel, role: str) -> str:
+    """Why a channel's microvolts cannot be trusted, or nothing if they can."""
+    if not channel.calibrated:
+        return f"the unit of {channel.name!r} is unknown; declare it under `units`"
+    size = max(round(channel.rate), FEWEST_SAMPLES)
+    windows = channel.samples[: len(channel.samples) // size * size].reshape(-1, size)
+    with np.errstate(invalid="ignore"):
+        spreads = windows[:: 1 + len(windows) // 1000].std(axis=1, dtype=float)
+    spreads = spreads[spreads > 0]
+    # Any other signal may be named under `emg`, so no range fits that role.
+    if role == "emg" or not len(spreads):
+        return ""
+    usual, (least, most) = float(np.median(spreads)), PLAUSIBLE_AMPLITUDE
+    if least <= usual <= most:
+        return ""
+    return (
+        f"the amplitude of {channel.name!r}, {usual:,.5g} uV, is implausible for an "
+        f"{role.upper()}; correct the unit in the file's header"
+    )
+
+
+def no_usable_signal(notes: Iterable[str]) -> str:
+    """The message for a recording that is refused, given the notes on its channels."""
+    found = ", ".join(notes)
+    if found:
+        return f"no epoch has usable signal ({found}); check the channel and its electrodes"
+    return "no usable signal: it is flat, clipped, blank or shorter than an epoch"

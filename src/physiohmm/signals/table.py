@@ -1,10 +1,19 @@
 """Features on a regular grid of epochs."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
+
+# A word in a feature's name that tells its channel: a kind of signal, or an electrode.
+_CHANNEL_WORD = re.compile(
+    r"(eeg|[hv]?eog|emg|e[ck]g)\d*|heart|(fp|af|fc|cp|po|ft|tp|[fcpot])([1-9]|10|z)|[ame][12]"
+    r"|[lr]oc|chin|ch\d+"
+)
 
 
 @dataclass(frozen=True)
@@ -12,7 +21,8 @@ class FeatureTable:
     """One row for every epoch, with no epoch left out.
 
     `onsets` is (epochs,), in seconds from the recording's start. `values` is (epochs, features),
-    NaN where a feature could not be measured. `uncalibrated` names the channels of unknown gain.
+    NaN where a feature could not be measured. `uncalibrated` names the channels whose microvolts
+    are unknown or implausible.
     """
 
     onsets: Floats
@@ -24,3 +34,16 @@ class FeatureTable:
     def missing(self) -> Booleans:
         """(epochs,) True where nothing at all could be measured."""
         return np.asarray(np.isnan(self.values).all(axis=1))
+
+
+def channel_columns(names: Sequence[str]) -> dict[str, list[int]]:
+    """The places of each channel's features among `names`.
+
+    `eeg1_log_delta` belongs to `eeg1`, and `delta_fpz_cz` to `fpz_cz`. Features whose names tell no
+    channel are listed under the empty name.
+    """
+    columns = defaultdict(list)
+    for place, name in enumerate(names):
+        words = filter(_CHANNEL_WORD.fullmatch, re.split(r"[\W_]+", name))
+        columns["_".join(words)].append(place)
+    return dict(columns)
