@@ -59,3 +59,23 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(OSError, match="No space"):
         write_until_the_disk_is_full()
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"result": "old"}
+
+
+@pytest.mark.parametrize("shape", [(10**12,), (0, 10**12), (10**6, 10**6)])
+def test_a_huge_declared_array_is_refused_before_it_is_allocated(tmp_path, shape):
+    header = io.BytesIO()
+    fields = {"descr": "<f8", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    with zipfile.ZipFile(tmp_path / "x.npz", "w") as file:
+        file.writestr("index.json", json.dumps({"version": 1, "value": {"array": 0}}))
+        file.writestr("0.npy", header.getvalue())
+    with pytest.raises(InputError, match="an array is declared as"):
+        archive.load(tmp_path / "x.npz")
+
+
+@pytest.mark.parametrize("index", ["[" * 100_000, " " * 60_000_000], ids=["deep", "compressed"])
+def test_an_index_without_bounds_is_refused(tmp_path, index):
+    with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("index.json", index)
+    with pytest.raises(InputError, match=r"recursion|unpacks to"):
+        archive.load(tmp_path / "x.npz")

@@ -26,7 +26,7 @@ def test_rows_go_on_the_grid_and_labels_stay_out(tmp_path, form):
         frame.to_parquet(path)
     else:
         frame.to_csv(path, **({"sep": ";", "decimal": ","} if form == "european" else {}))
-    table = read_features(path, 30)
+    table, _ = read_features(path, 30)
     assert table.names == ("alpha", "empty", "z_score")
     assert list(table.onsets) == [600, 630, 660, 690]
     expected = [[np.nan, 2, np.nan, 4], [np.nan] * 4, [1.5, 2.5, np.nan, np.nan]]
@@ -62,3 +62,20 @@ def test_labels_under_any_name_are_found():
     check_no_label_leak("f", FeatureTable(onsets, np.c_[counts, onsets], ("a", "b")), labels)
     with pytest.raises(InputError, match="'b'"):
         check_no_label_leak("f", FeatureTable(onsets, np.c_[counts, -labels], ("a", "b")), labels)
+
+
+def test_every_column_is_a_feature_or_is_listed(text_file):
+    text = "onset,offset,x,y,t,N,remark\n0,1.5,0.2,1,3,4,ok\n30,0.7,0.4,0,3,4,\n60,1.1,0.1,2,3,4,\n"
+    table, notes = read_features(text_file(text), 30)
+    assert table.names == ("offset", "x")
+    assert [note.split("'")[1] for note in notes] == ["y", "t", "n", "remark"]
+    table, notes = read_features(text_file("onset,offset,a\n0,30,1\n30,60,2\n60,90,3"), 30)
+    assert (table.names, len(notes)) == (("a",), 1)
+
+
+def test_one_stages_indicator_is_found_and_a_rare_flag_is_not():
+    labels, onsets = np.arange(300) // 10 % 5, 30.0 * np.arange(300)
+    lights, rare = np.arange(300) < 10, np.arange(300) % 97 == 0
+    check_no_label_leak("f", FeatureTable(onsets, 1.0 * np.c_[lights, rare], ("a", "b")), labels)
+    with pytest.raises(InputError, match="'a'"):
+        check_no_label_leak("f", FeatureTable(onsets, 1.0 * np.c_[labels == 4], ("a",)), labels)

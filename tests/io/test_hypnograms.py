@@ -89,6 +89,11 @@ def test_tables_and_lists(text_file, text, expected):
         ("stage\n\nW\n", "line 2"),
         ("W\nN22\n", "entry 2"),
         ("0,30,W\n", "no header"),
+        ("[\nW,\nN1\n]\n", "line 1: is '.' an epoch"),
+        ("stage\n-----\nW\n", "line 2: is '-----' an epoch"),
+        ("time,stage\n" + "".join(f"{n / 2},{'WR'[n // 4 % 2]}\n" for n in range(20)), "minutes"),
+        (HEADER + "".join(f"{n},1,{'WR'[n // 4 % 2]}\n" for n in range(20)), "epoch numbers"),
+        (HEADER + "0,30000,W\n30000,30000,R\n60000,30000,W", "milliseconds"),
         ("W\n" * 30, "epochs of 20 s"),
         ("W\n" * 600, "epochs of 1 s"),
     ],
@@ -110,6 +115,31 @@ def test_codings(text_file):
     assert spelt(read(path, coding={0: "REM", 1: "?", 4: "W"})) == "R?W"
     with pytest.raises(InputError, match="code 4"):
         read(path, coding="isruc")
+
+
+@pytest.mark.parametrize(("codes", "other"), [("01", "yasa2"), ("024", "yasa3"), ("0234", "yasa4")])
+def test_yasas_coarser_codes_are_not_taken_for_five_stages(text_file, codes, other):
+    path = text_file("\n".join(codes))
+    with pytest.raises(InputError, match=f"set `coding` to {other} or yasa5"):
+        read(path, coding="yasa")
+    assert spelt(read(path, coding="yasa5")) == codes.replace("0", "W").replace("4", "R")
+    coarse = read_hypnogram(path, stage_set("wake-sleep"), epoch=30, onsets=None, coding="yasa")
+    assert coarse.labels.tolist() == [0] + [1] * (len(codes) - 1)
+
+
+def test_a_list_beside_a_feature_table_that_starts_late(text_file):
+    def beside(text, onsets, rows):
+        return spelt(
+            read_hypnogram(text_file(text), AASM, epoch=30, onsets=onsets, table_rows=rows)
+        )
+
+    late = 600 + 30.0 * np.arange(4)
+    assert beside("W\nN1\nN2\nR\n", late, 4) == "W12R"
+    assert beside("W\n" * 21 + "N1\nN2\nR\n", late, 4) == "W12R"
+    with pytest.raises(InputError, match="starts at 600 s"):
+        beside("W\nN1\nN2\n", late, 4)
+    with pytest.raises(InputError, match="skips some epochs"):
+        beside("W\nN1\nN2\n", late - 600, 3)
 
 
 def test_a_list_with_a_line_each_second(text_file):

@@ -8,6 +8,7 @@ import pybv
 import pytest
 from scipy.io import savemat
 
+from physiohmm.datasets.survey import Found, holds_own_stages
 from physiohmm.errors import InputError
 from physiohmm.io.clock import ClockTime
 from physiohmm.io.hypnograms import read_hypnogram
@@ -162,3 +163,20 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, name):
         path.write_bytes(content[:-lost])
         with pytest.raises(InputError, match=name):
             c4(path)
+
+
+@pytest.mark.parametrize("codes", [("S  1", "S  2", "S  3"), ("S1", "S2", "S3")])
+def test_triggers_are_no_stages(brainvision, codes):
+    with brainvision.with_suffix(".vmrk").open("a", encoding="utf-8") as markers:
+        for number, code in enumerate(codes):
+            markers.write(f"Mk{number + 2}=Stimulus,{code},{300 * number + 1},1,0\n")
+    with pytest.raises(InputError, match="none of its"):
+        stages(brainvision)
+    assert not holds_own_stages(brainvision, Found())
+    assert stage_set("aasm").index("S  1") is None
+
+
+def test_a_unit_that_contradicts_the_header_is_refused(brainvision):
+    assert c4(brainvision, units={"C4": "uV"}).calibrated
+    with pytest.raises(InputError, match="`units` gives 'C4' in mV, but the header says"):
+        c4(brainvision, units={"C4": "mV"})

@@ -60,7 +60,7 @@ def test_two_digit_year(real_data):
 def test_sleep_edf_equals_mne_and_pandas(real_data):
     names = [f"Sleep stage {stage}" for stage in "W1234R"]
     for sample in read_samples(real_data / "sleep-edf-features/samples.tsv"):
-        table, frame = read_features(sample.features, 30), pd.read_parquet(sample.features)
+        (table, _), frame = read_features(sample.features, 30), pd.read_parquet(sample.features)
         np.testing.assert_array_equal(table.values, frame[list(table.names)])
         if sample.annotation.suffix == ".edf":
             peer = mne.read_annotations(sample.annotation)

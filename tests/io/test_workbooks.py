@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import openpyxl
 import pytest
@@ -38,7 +40,9 @@ def test_a_sample_sheet_with_names_as_excel_shows_them(workbook):
 
 
 def test_a_feature_table_keeps_its_digits_and_blanks(workbook):
-    table = read_features(workbook([["onset", "a", "b"], [0, 0.123456789012, 1e-30], [30, 2]]), 30)
+    table, _ = read_features(
+        workbook([["onset", "a", "b"], [0, 0.123456789012, 1e-30], [30, 2]]), 30
+    )
     np.testing.assert_array_equal(table.values, [[0.123456789012, 1e-30], [2, np.nan]])
 
 
@@ -67,3 +71,22 @@ def test_hypnograms(workbook, rows):
 def test_workbooks_that_would_be_misread(workbook, edit, cause):
     with pytest.raises(InputError, match=cause):
         read_samples(workbook(SHEET, edit))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (b"<c/>" * 20_000, "cells in one row"),
+        (b"<c><v>" + b"1" * 2_000_000 + b"</v></c>", "characters"),
+    ],
+    ids=["row", "cell"],
+)
+def test_an_enormous_row_or_cell_is_refused(workbook, tmp_path, cells, message):
+    with (
+        zipfile.ZipFile(workbook(SHEET)) as book,
+        zipfile.ZipFile(tmp_path / "x.xlsx", "w") as copy,
+    ):
+        for name in book.namelist():
+            copy.writestr(name, book.read(name).replace(b"</row>", cells + b"</row>", 1))
+    with pytest.raises(InputError, match=f"{message}.* past the limit"):
+        read_samples(tmp_path / "x.xlsx")

@@ -1,9 +1,11 @@
 """The synthetic data sets of the demos."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from physiohmm.datasets.base import Dataset
-from physiohmm.io.atomic import replacing
+from physiohmm.io.ledger import Ledger
 from physiohmm.io.samples import Sample
 
 _SYNTHETIC_CREDIT = "Simulated by physiohmm. Its scores say nothing about real recordings."
@@ -37,8 +39,7 @@ class SyntheticSleep(Dataset):
         from physiohmm.datasets.synthetic_sleep import write_night
 
         subject, night = int(sample.subject.removeprefix("subject")), int(sample.extra["night"])
-        with replacing(folder / sample.recording) as draft:
-            draft.mkdir()
+        with _simulating(folder, sample.recording) as draft:
             files = draft / "signal.edf", draft / "hypnogram.edf"
             write_night(*files, seed=0, subject=subject, night=night, hours=3)
 
@@ -68,9 +69,16 @@ class SyntheticEcg(Dataset):
         from physiohmm.datasets.synthetic_ecg import write_record
 
         subject = int(sample.subject.removeprefix("subject"))
-        with replacing(folder / sample.recording) as draft:
-            draft.mkdir()
+        with _simulating(folder, sample.recording) as draft:
             write_record(draft, sample.recording, seed=0, subject=subject, seconds=180)
+
+
+@contextmanager
+def _simulating(folder: Path, recording: str) -> Iterator[Path]:
+    """With `results: .`, `folder` may be the user's own, with real data under the same names."""
+    with Ledger(folder, recording).publishing(displace=False) as draft:
+        (draft / recording).mkdir()
+        yield draft / recording
 
 
 SYNTHETIC: dict[str, Dataset] = {

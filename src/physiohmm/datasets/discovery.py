@@ -14,7 +14,7 @@ from physiohmm.datasets.montage import propose_channels
 from physiohmm.datasets.naming import pair, recording_names, subject_names
 from physiohmm.datasets.survey import Found, holds_own_stages, is_signal, survey
 from physiohmm.errors import InputError
-from physiohmm.io.channels import ChannelInfo, Contents, microvolts_per_unit
+from physiohmm.io.channels import ChannelInfo, Contents, voltage_scale
 from physiohmm.io.codings import CODINGS
 
 _COLUMNS = ("recording", "subject", "signal", "features", "annotation", "eeg", "eog", "emg", "ecg")
@@ -126,7 +126,7 @@ def _add_channels(rows: list[dict[str, str]], headers: list[Contents]) -> list[s
         for kind in used:
             terms = {_spelling(channel, contents): channel.unit for channel in proposal[kind]}
             row[kind] = " minus ".join(terms)
-            unitless |= {n for n, unit in terms.items() if not microvolts_per_unit(n, unit, {})}
+            unitless |= {n for n, unit in terms.items() if not voltage_scale(unit)}
         if ("eeg" if staged else "ecg") not in used:
             lacking.append(row["recording"])
     notes = []

@@ -154,6 +154,10 @@ def _label_list(table: Table) -> LabelList:
     for line, cells in table.rows():
         if line > previous + 1:
             raise table.fault(previous + 1, "is this an epoch? Write ? if so, or delete the line")
+        if not re.search(r"[^\W_]|\?", cells[0]):
+            raise table.fault(
+                line, f"is {cells[0][:20]!r} an epoch? Write ? if so, or delete the line"
+            )
         labels.append(_unescaped(cells[0]))
         previous = line
     return LabelList(tuple(labels))

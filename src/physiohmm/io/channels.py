@@ -52,14 +52,22 @@ def is_channel(names: Sequence[str], wanted: str) -> bool:
     return bool(_matches(names, wanted))
 
 
-def microvolts_per_unit(name: str, unit: str, declared: Mapping[str, str]) -> float | None:
+def microvolts_per_unit(
+    path: Path, name: str, unit: str, declared: Mapping[str, str]
+) -> float | None:
     """By the channel's own unit, else by the one declared for it. None if there is neither."""
-    scale = _scale(unit)
+    scale = voltage_scale(unit)
     for channel, declared_unit in declared.items():
-        if scale is None and _folded(channel) == _folded(name):
-            scale = _scale(declared_unit)
-            if scale is None:
-                raise InputError(f"`units` of {channel!r}: use V, mV, uV or nV")
+        if _folded(channel) != _folded(name):
+            continue
+        if (declared_scale := voltage_scale(declared_unit)) is None:
+            raise InputError(f"`units` of {channel!r}: use V, mV, uV or nV")
+        if scale not in (None, declared_scale):
+            raise InputError(
+                f"{path}: `units` gives {channel!r} in {declared_unit}, but the header says "
+                f"{unit.strip()}; correct the header, or remove the channel from `units`"
+            )
+        scale = declared_scale
     return scale
 
 
@@ -70,7 +78,8 @@ def _matches(names: Sequence[str], wanted: str) -> list[int]:
     return exact or found or [i for i in range(len(names)) if wanted == f"#{i + 1}"]
 
 
-def _scale(unit: str) -> float | None:
+def voltage_scale(unit: str) -> float | None:
+    """The microvolts in one `unit`, or None if that is no voltage."""
     match = re.fullmatch(r"(.*)v(olts?)?", unit.casefold().strip())
     return _PREFIXES.get(match[1]) if match else None
 

@@ -151,7 +151,7 @@ class EdfFile:
         )
         if low == high or digital_low == digital_high:
             raise InputError(f"{self.path}: the header gives {name!r} an empty range")
-        scale = microvolts_per_unit(name, signal.unit, units)
+        scale = microvolts_per_unit(self.path, name, signal.unit, units)
         gain = (high - low) / (digital_high - digital_low)
         if (abs(low) + abs(gain) * (abs(digital_low) + 2**23)) * (scale or 1) > 1e30:
             raise InputError(f"{self.path}: the header gives {name!r} an absurd range")

@@ -1,6 +1,7 @@
 """A user's own feature table."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +11,19 @@ from physiohmm.errors import InputError
 from physiohmm.io.files import file_format, opened
 from physiohmm.io.limits import MAX_EPOCHS, MAX_FEATURE_VALUES, check_count, check_seconds
 from physiohmm.io.tables import BLANKS, check_distinct, column_name, find_table, read_lines
-from physiohmm.signals.table import FeatureTable
+from physiohmm.signals.table import FeatureTable, channel_columns
 
-# Columns that place or name a row, or hold its label. A model must learn from none of them.
-_NO_FEATURE = re.compile(
-    r"|unnamed:_\d+|__index_level_\d+__|level_\d+|index|idx|id|#|n|no\.?|nr\.?|\.\.\.1"
-    r"|(row|epoch|window|subject|participant|patient|recording|record|night|session)"
-    r"(_?(id|idx|index|no|nr|num|number|start|end))?"
-    r"|(start|end|stop|clock)(_?time)?|offset|t|time(_?(s|sec|min|h|stamp))?|fold|split"
-    r"|(sleep_?)?(stage|state|scoring)s?|labels?|hypno(gram)?|y_true|y_pred|target|class"
-    r"|reference|annotation|prediction|p_(w|n[123]|s[1-4]|n?rem|light|deep|sleep)"
-)
+# Columns that a model must not learn from, by the reason that the user is given.
+_NO_FEATURES = {
+    "a time or a counter": r"|unnamed:_\d+|__index_level_\d+__|level_\d+|index|idx|#|n|no\.?|nr\.?"
+    r"|\.\.\.1|(row|epoch|window)(_?(id|idx|index|no|nr|num|number|start|end))?"
+    r"|(start|end|stop|clock)(_?time)?|t|time(_?(s|sec|min|h|stamp))?",
+    "an identifier": r"id|fold|split|(subject|participant|patient|recording|record|night|session)"
+    r"(_?(id|idx|index|no|nr|num|number|start|end))?",
+    "a label": r"(sleep_?)?(stage|state|scoring)s?|labels?|hypno(gram)?|y_true|y_pred|target|class"
+    r"|reference|annotation|prediction|p_(w|n[123]|s[1-4]|n?rem|light|deep|sleep)",
+}
+_NO_FEATURE = re.compile("|".join(_NO_FEATURES.values()))
 _LABEL_WORDS = re.compile(
     r"^([xy]|(sleep_?)?scores?)$|stage|label|hypno|scorer|expert|truth|target|class|annot"
 )
@@ -28,10 +31,19 @@ _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([.,]?\d[\d\s.,]*(e[-+]?\d+)?|inf)", r
 _GRID_TOLERANCE = 0.01  # Of an epoch.
 
 
-def read_features(path: Path | str, epoch: float) -> FeatureTable:
-    """Parquet or delimited text. Features come sorted by name, so that tables agree."""
+def read_features(path: Path | str, epoch: float) -> tuple[FeatureTable, list[str]]:
+    """Read Parquet, a workbook or delimited text.
+
+    Returns
+    -------
+    table : FeatureTable
+        With its features sorted by name, so that tables agree.
+    notes : list of str
+        Each column that was left out, and why.
+    """
     path = Path(path)
-    columns = _parquet_columns(path) if file_format(path) == "parquet" else _text_columns(path)
+    read = _parquet_columns if file_format(path) == "parquet" else _text_columns
+    header, columns = read(path)
     if "onset" not in columns:
         raise InputError(f"{path}: needs a column `onset`, in seconds from the recording's start")
     onsets, durations = columns.pop("onset"), columns.pop("duration", None)
@@ -43,7 +55,13 @@ def read_features(path: Path | str, epoch: float) -> FeatureTable:
             raise InputError(
                 f"{path}: a row lasts {durations[wrong][0]:g} s, but `epoch` is {epoch:g} s"
             )
-    names = sorted(name for name, values in columns.items() if not _is_label(name, values))
+    reasons = {
+        name: reason
+        for name in header
+        if name not in ("onset", "duration")
+        and (reason := _why_left_out(name, columns.get(name), onsets))
+    }
+    names = sorted(columns.keys() - reasons.keys())
     if not names:
         raise InputError(f"{path}: has no column of numbers to use as a feature")
     epochs = int(rows.max()) + 1
@@ -52,26 +70,60 @@ def read_features(path: Path | str, epoch: float) -> FeatureTable:
     for i, name in enumerate(names):
         values[rows, i] = columns[name]
     values[np.isinf(values)] = np.nan
-    return FeatureTable(onsets.min() + epoch * np.arange(epochs), values, tuple(names))
+    for channel, places in channel_columns(names).items():
+        # A flat channel's features, as another program computed them.
+        if channel and len(places) > 1 and epochs > 2 and _never_change(values[rows][:, places]):
+            values[:, places] = np.nan
+    notes = [f"the column {name[:60]!r} is left out: {why}" for name, why in reasons.items()]
+    return FeatureTable(onsets.min() + epoch * np.arange(epochs), values, tuple(names)), notes
+
+
+def _why_left_out(name: str, values: Floats | None, onsets: Floats) -> str | None:
+    for reason, pattern in _NO_FEATURES.items():
+        if re.fullmatch(pattern, name):
+            return f"its name is that of {reason}; rename it if it is a feature"
+    if values is None:
+        return "it holds text"
+    # `stage_2nd_scorer` holds codes, and `classic_ratio` does not.
+    if _LABEL_WORDS.search(name) and np.array_equal(values, np.round(values), equal_nan=True):
+        return "whole numbers under such a name may be labels; rename it if it is a feature"
+    # The offset of an EEG's aperiodic spectrum is a feature, and the offset of an epoch is not.
+    if name == "offset" and len(values) > 1 and np.ptp(np.sort(values - onsets)[1:]) < 1e-3:
+        return "it is the time at which each epoch ends"
+    return None
+
+
+def _never_change(values: Floats) -> bool:
+    return bool(((values == values[0]) | np.isnan(values)).all())
 
 
 def check_no_label_leak(path: Path | str, table: FeatureTable, labels: Integers) -> None:
-    """Refuse a column that is the (epochs,) labels in another coding, whatever its name."""
+    """Refuse columns that are the (epochs,) labels in another coding, whatever their names."""
+    leaking = []
     for name, column in zip(table.names, table.values.T, strict=True):
         known = (labels >= 0) & ~np.isnan(column)
-        codes, stages = np.unique(column[known]), np.unique(labels[known])
-        # With few epochs or many values, a column may match the labels by chance.
-        if len(stages) < 3 or len(codes) > min(len(stages) + 2, known.sum() / 10):
-            continue
-        if all(np.ptp(labels[known & (column == code)]) == 0 for code in codes):
-            raise InputError(f"{path}: the column {name!r} gives the stages away; remove it")
+        if _gives_stages_away(column[known], labels[known]):
+            leaking.append(repr(name))
+    if leaking:
+        raise InputError(
+            f"{path}: the stages are given away by the column {', '.join(leaking[:8])}; remove it"
+        )
 
 
-def _is_label(name: str, values: Floats) -> bool:
-    """`stage_2nd_scorer` holds codes; `classic_ratio` does not."""
-    return bool(_LABEL_WORDS.search(name)) and bool(
-        np.array_equal(values, np.round(values), equal_nan=True)
-    )
+def _gives_stages_away(column: Floats, labels: Integers) -> bool:
+    """Whether a column's values name the stages, or the stages its values, as one-hot codes do."""
+    codes, places = np.unique(column, return_inverse=True)
+    n_stages = len(np.unique(labels))
+    # With few epochs, changes or many values, a column may match the labels by chance.
+    if not 1 < len(codes) <= min(n_stages + 2, len(column) / 10):
+        return False
+    counts = np.zeros((len(codes), labels.max() + 1), int)
+    np.add.at(counts, (places, labels), 1)
+    if n_stages > 2 and counts.max(axis=1).sum() == len(column):
+        return True
+    # Codes that were made from another cut of the labels may differ in an epoch or two.
+    mistakes, rarer = len(column) - counts.max(axis=0).sum(), len(column) - counts.sum(axis=1).max()
+    return bool(np.count_nonzero(np.diff(column)) > 2 and mistakes <= 0.02 * rarer)
 
 
 def _grid_rows(path: Path, onsets: Floats, epoch: float) -> Integers:
@@ -101,10 +153,11 @@ def _grid_rows(path: Path, onsets: Floats, epoch: float) -> Integers:
     return np.asarray(rows)
 
 
-def _text_columns(path: Path) -> dict[str, Floats]:
+def _text_columns(path: Path) -> tuple[Sequence[str], dict[str, Floats]]:
+    """The names of all columns, and those that may be features."""
     table = find_table(path, read_lines(path), lambda names: "onset" in names)
     if table is None:
-        return {}
+        return [], {}
     names = table.names
     wanted = {i for i, name in enumerate(names) if not _NO_FEATURE.fullmatch(name)}
     # A column with words and no number at all is a remark. One with both is a fault.
@@ -117,10 +170,10 @@ def _text_columns(path: Path) -> dict[str, Floats]:
     remarks = numberless & worded
     numeric = sorted(wanted - remarks)
     values = table.numbers(numeric, pad=False)
-    return {names[i]: column for i, column in zip(numeric, values.T, strict=True)}
+    return names, {names[i]: column for i, column in zip(numeric, values.T, strict=True)}
 
 
-def _parquet_columns(path: Path) -> dict[str, Floats]:
+def _parquet_columns(path: Path) -> tuple[Sequence[str], dict[str, Floats]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -143,4 +196,4 @@ def _parquet_columns(path: Path) -> dict[str, Floats]:
         except pa.ArrowException:
             if any(_NUMBER.fullmatch(str(cell)) for cell in column.to_pylist()):
                 raise InputError(f"{path}: the column {name!r} mixes numbers and text") from None
-    return columns
+    return names, columns

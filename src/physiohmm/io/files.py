@@ -58,14 +58,14 @@ def library_faults(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: damaged, or not a supported {kind} file") from None
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     with opened(path) as file:
-        check_count(path, path.stat().st_size, MAX_FILE_BYTES, "bytes")
+        check_count(path, path.stat().st_size, limit, "bytes")
         return file.read()
 
 
-def read_text(path: Path) -> str:
-    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf)
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    matches = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=math.inf)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path}: not a text file, or damaged; save tables as CSV in UTF-8")

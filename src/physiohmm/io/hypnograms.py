@@ -11,7 +11,7 @@ from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.annotations import LabelList, read_annotations
 from physiohmm.io.clock import DAY, ClockTime
-from physiohmm.io.codings import code_table, stage_of
+from physiohmm.io.codings import check_unambiguous, code_table, stage_of
 from physiohmm.io.events import Events
 from physiohmm.io.limits import MAX_EPOCHS, check_count, check_seconds
 from physiohmm.io.scoring import Stretches, stage_stretches
@@ -40,21 +40,32 @@ def read_hypnogram(
     coding: str | Mapping[int, str] | None = None,
     column: str | None = None,
     line_duration: float | None = None,
+    table_rows: int | None = None,
 ) -> Hypnogram:
     """The stage of each epoch in `onsets`, or of the file's own extent if that is None.
 
     `start` is the recording's, to align a file that has a clock of its own. `column` names the
     labels of a table. `line_duration` is the seconds per line of a list, if not one epoch.
+    `table_rows` counts the filled rows of the feature table that `onsets` come from, if they do.
     """
     path, codes = Path(path), code_table(coding)
     events = read_annotations(path, column)
-    notes = []
+    notes, has_times = [], isinstance(events, Events)
     with _naming(path):
+        check_unambiguous(coding, events.labels, stages)
         if isinstance(events, LabelList):
-            if onsets is not None and line_duration is None:
+            first = 0.0
+            if onsets is not None and line_duration in (None, epoch):
+                first = _list_start(len(events.labels), onsets, epoch, table_rows)
+            if onsets is not None and line_duration is None and not first:
                 _check_list_length(len(events.labels), onsets, epoch)
+            if first:
+                notes.append(f"one label for each row of the features, from {first:.10g} s")
             events = _list_events(events, stages, codes, line_duration or epoch)
+            events = replace(events, onsets=events.onsets + first)
         stretches, others = stage_stretches(events, stages, codes, epoch)
+        if has_times:
+            _check_time_unit(stretches, None if onsets is None else onsets[-1] + epoch, epoch)
         align = _time_of_day_shift if events.needs_clock else _clock_shift
         if shift := align(events.start, start, stretches, onsets, epoch):
             stretches = replace(
@@ -99,6 +110,47 @@ def _list_events(
             )
     count = len(listed.labels)
     return Events(seconds * np.arange(count, dtype=float), np.full(count, seconds), listed.labels)
+
+
+def _list_start(count: int, onsets: Floats, epoch: float, table_rows: int | None) -> float:
+    """When a list begins: with its recording, or with a table that it matches row for row."""
+    skipped = round(onsets[0] / epoch)
+    if table_rows is None or count >= len(onsets) + min(skipped, 3):
+        return 0.0
+    if count == len(onsets) and skipped > 2:
+        return float(onsets[0])
+    if skipped or count == table_rows:
+        gap = f"starts at {onsets[0]:.10g} s" if skipped else "skips some epochs"
+        raise InputError(
+            f"its {count} labels may count from the recording's start or follow the rows of the "
+            f"feature table, which {gap}; give the labels an `onset` and `duration`"
+        )
+    return 0.0
+
+
+def _check_time_unit(stretches: Stretches, duration: float | None, epoch: float) -> None:
+    """Refuse times that are not seconds. `duration` is the recording's, if there is one."""
+    bouts, extent = stretches.bout_lengths(), float(stretches.ends.max())
+    if len(bouts) < 2:
+        return
+    whole_epochs = np.abs(bouts / epoch - np.maximum(np.round(bouts / epoch), 1)) < 0.05
+    brief = np.median(bouts) < epoch
+    if duration is None:
+        squeezed = brief and extent < 3600
+    else:
+        fits = any(0.5 < extent * unit / duration < 2 for unit in (epoch, 60))
+        squeezed = extent < duration / 3 and (brief or fits)
+    if squeezed and whole_epochs.mean() < 0.5:
+        raise InputError(
+            f"its stages end at {extent:.10g} and last {np.median(bouts):.3g} at a time, which "
+            "suggests minutes, hours or epoch numbers; give times in seconds, or name a column "
+            "of epoch numbers `epoch`"
+        )
+    if duration is not None and extent > 20 * duration and bouts.min() > 40 * epoch:
+        raise InputError(
+            f"its stages end at {extent:.10g}, in a recording of {duration:.10g} s, which suggests "
+            "samples or milliseconds; give times in seconds"
+        )
 
 
 def _check_list_length(count: int, onsets: Floats, epoch: float) -> None:

@@ -1,5 +1,6 @@
 """FIF, BrainVision and EEGLAB through MNE, with the checks that it leaves to its caller."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -75,7 +76,7 @@ class MneFile:
             # FIF always says volts, even of an array of microvolts that was saved as it stood.
             if self._format == "fif" and _swing(samples) > _WIDEST_SWING:
                 unit = ""
-            scale = microvolts_per_unit(name, unit, units)
+            scale = microvolts_per_unit(self.path, name, unit, units)
             samples *= scale or 1
         return Channel(name, samples, self._rate, calibrated=scale is not None)
 
@@ -86,7 +87,7 @@ class MneFile:
         durations = np.where(durations * self._rate > 1.5, durations, 0.0)
         labels = [text for _, _, text in markers]
         if self._format == "brainvision":
-            labels = [text.partition("/")[2] or text for text in labels]  # Drop the marker's type.
+            labels = [_without_type(text) for text in labels]
         return Events(onsets, durations, tuple(labels), self.start())
 
     def _markers(self) -> list[tuple[float, float, str]]:
@@ -161,3 +162,10 @@ class MneFile:
 def _swing(samples: Floats) -> float:
     some = samples[:: len(samples) // 100_000 + 1]
     return float(np.nanstd(some, dtype=float))
+
+
+def _without_type(marker: str) -> str:
+    """A trigger keeps its type, or `Stimulus/S1` would be read as stage 1."""
+    if re.fullmatch(r"(?i)(stimulus|response)/\s*[sr]?\s*\d*", marker):
+        return marker
+    return marker.partition("/")[2] or marker

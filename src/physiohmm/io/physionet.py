@@ -80,7 +80,7 @@ class WfdbRecord:
             frames = self._frames(wfdb.rdheader(record), i, fields[i][0])
             header = wfdb.rdheader(self._plain_copy(Path(folder), fields, frames))
             unit = _unit(fields[i][2])
-            scale = microvolts_per_unit(name, unit, units) if unit else None
+            scale = microvolts_per_unit(self.path, name, unit, units) if unit else None
             samples = self._samples(record, header, i, name)
             samples *= scale or 1
         rate = self.rate * header.samps_per_frame[i]

@@ -1,11 +1,15 @@
 """What a study stores between its steps, and as its models."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
 from physiohmm.arrays import Floats
 from physiohmm.signals.marks import Marks
+from physiohmm.signals.sketches import LEAST_SHARED, Sketch, joined
+
+_HASHES_KEPT = 160  # of each training recording's sketch, in a model
 
 
 @dataclass(frozen=True)
@@ -13,7 +17,7 @@ class Entry:
     """One recording on its way through loading, features and annotation.
 
     `facts` is what the audit reports, `content` a digest of the signal or features alone, and
-    `fault` the reason why the recording cannot be used.
+    `fault` the reason why the recording cannot be used. `sketch` also knows an inexact copy.
     """
 
     recording: str
@@ -24,6 +28,7 @@ class Entry:
     content: str = ""
     fault: str = ""
     spectrogram: Floats | None = None
+    sketch: Sketch = field(default_factory=lambda: joined([]))
 
 
 @dataclass(frozen=True)
@@ -63,9 +68,32 @@ class StudyModel:
     covers: list[list[str]] = field(default_factory=list)
 
 
-def identities(row: dict[str, Any]) -> set[str]:
-    """The digests by which a model knows the recording or subject of an audit's row."""
-    return {row["content"], row.get("source", row["content"]), digest(row["subject"])}
+def training_digests(entry: Entry, dataset: str | None) -> set[str]:
+    """What a model keeps of a training recording, to know it or its subject again."""
+    names = {entry.subject, *([f"{dataset}/{entry.subject}"] if dataset else [])}
+    return (
+        _file_digests(entry) | _hexadecimal(entry.sketch[:_HASHES_KEPT]) | set(map(digest, names))
+    )
+
+
+def was_trained_on(trained_on: Set[str], entry: Entry, dataset: str | None) -> bool:
+    """Whether a model knows the recording's content, or its subject within a named data set.
+
+    A bare name is no proof, since every study has its own `s01`.
+    """
+    return bool(
+        _file_digests(entry) & trained_on
+        or len(_hexadecimal(entry.sketch) & trained_on) >= LEAST_SHARED
+        or (dataset and digest(f"{dataset}/{entry.subject}") in trained_on)
+    )
+
+
+def _file_digests(entry: Entry) -> set[str]:
+    return {entry.content, entry.facts.get("source", entry.content)}
+
+
+def _hexadecimal(sketch: Sketch) -> set[str]:
+    return {f"{value:016x}" for value in sketch.tolist()}
 
 
 def digest(text: str) -> str:

@@ -70,6 +70,7 @@ def read_samples(path: Path | str, *, must_exist: bool = True) -> list[Sample]:
     numbers.check()
     absent = _absent_files(samples) if must_exist else []
     faults += [f"{path}: {fault}" for fault in _name_clashes(samples) + absent]
+    faults += _blank_subjects(table)
     if faults:
         raise InputError("\n".join(faults))
     if not samples:
@@ -121,6 +122,10 @@ def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) ->
         not 0 <= seconds < math.inf for seconds in lights.values()
     ):
         raise table.fault(line, "lights are seconds from the recording's start, off before on")
+    if "features" in files and (named := [kind for kind in _CHANNELS if kind in given]):
+        raise table.fault(
+            line, f"{recording!r} has `features` and no `signal`, so `{named[0]}` would be ignored"
+        )
     eeg, eog, emg, ecg = (_channels(given.get(kind, "")) for kind in _CHANNELS)
     return Sample(
         recording,
@@ -171,6 +176,22 @@ def _path(table: Table, line: int, cell: str) -> Path:
 
 def _channels(cell: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in cell.split(",") if name.strip())
+
+
+def _blank_subjects(table: Table) -> list[str]:
+    """A blank under a name may mean the same person, whose nights would then leak between folds."""
+    rows = [(line, dict(zip(table.names, cells, strict=True))) for line, cells in table.rows()]
+    if not any(row.get("subject") for _, row in rows):
+        return []
+    for line, row in rows:
+        is_scored = row.get("annotation", "").casefold() not in BLANKS
+        if is_scored and not re.search(r"[^\W_]", row["subject"]):  # Blank, or a ditto mark.
+            cause = (
+                f"{row['recording'][:60]!r} has no `subject`, though other rows do; fill it in on "
+                "every row, so that a person's nights stay on one side of each test"
+            )
+            return [str(table.fault(line, cause))]
+    return []
 
 
 def _name_clashes(samples: Sequence[Sample]) -> list[str]:

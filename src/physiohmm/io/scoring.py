@@ -42,6 +42,11 @@ class Stretches:
         stages = range(self.stages.max() + 1)
         return np.array([self.covered(s, ends) - self.covered(s, starts) for s in stages])
 
+    def bout_lengths(self) -> Floats:
+        """(bouts,) seconds from each change of stage to the next."""
+        changes = np.diff(self.stages, prepend=_NO_STAGE) != 0
+        return np.asarray(np.diff(self.starts[changes]))
+
     def epoch_labels(self, onsets: Floats, epoch: float) -> Integers:
         """The stage that fills most of each epoch, if stages fill more than half of it."""
         seconds = self.scored(onsets, onsets + epoch)
@@ -128,7 +133,7 @@ def _check_agreement(stretches: Stretches, stages: StageSet) -> None:
         i, stage = min(clashes)
         raise InputError(
             f"{stages.names[stage]} and {stages.names[stretches.stages[i]]} "
-            f"overlap at {stretches.starts[i]:.10g} s"
+            f"overlap at {stretches.starts[i]:.10g} s; onsets and durations must be in seconds"
         )
 
 

@@ -7,18 +7,25 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import compress, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from xml.parsers import expat
 
 import openpyxl
 
 from physiohmm.errors import InputError
 from physiohmm.io.files import library_faults, read_bytes
-from physiohmm.io.limits import MAX_FILE_BYTES, MAX_WORKBOOK_CELLS, check_count
+from physiohmm.io.limits import (
+    MAX_CELL_CHARACTERS,
+    MAX_FILE_BYTES,
+    MAX_WORKBOOK_CELLS,
+    MAX_WORKBOOK_COLUMNS,
+    check_count,
+)
 
-_MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(?!\2")\d+)"')
+_MERGED_ROWS = re.compile(r"[A-Z]+(\d+):[A-Z]+(?!\1$)\d+")
 
 
 def workbook_lines(path: Path) -> list[str]:
@@ -39,12 +46,37 @@ def _check_archive(path: Path, content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
         check_count(path, size, MAX_FILE_BYTES, "unpacked bytes")
-        for name in archive.namelist():
-            # All but the first would be read as blank: a second night would lose its subject.
-            if "worksheets/" in name and (merged := _MERGED_ROWS.search(archive.read(name))):
-                raise InputError(
-                    f"{path}: the cells {merged[1].decode()} are merged; give each row its own"
-                )
+        # The chain of calculations lists every formula as a cell, and openpyxl never reads it.
+        for name in sorted(set(archive.namelist()) - {"xl/calcChain.xml"}):
+            with archive.open(name) as member, suppress(expat.ExpatError):  # A picture, say.
+                _check_part(path, member)
+
+
+def _check_part(path: Path, xml: IO[bytes]) -> None:
+    """Stream through one XML part, since openpyxl builds a whole row before we could count it."""
+    cells = in_row = characters = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal cells, in_row, characters
+        name = tag.rpartition(":")[2]
+        if name in ("row", "si"):
+            in_row = 0
+        if name in ("c", "si"):
+            cells, in_row, characters = cells + 1, in_row + 1, 0
+            check_count(path, in_row, MAX_WORKBOOK_COLUMNS, "cells in one row")
+            check_count(path, cells, MAX_WORKBOOK_CELLS, "cells")
+        # All but the first would be read as blank: a second night would lose its subject.
+        elif name == "mergeCell" and _MERGED_ROWS.fullmatch(merged := attributes.get("ref", "")):
+            raise InputError(f"{path}: the cells {merged} are merged; give each row its own")
+
+    def text(chunk: str) -> None:
+        nonlocal characters
+        characters += len(chunk) * (cells > 0)
+        check_count(path, characters, MAX_CELL_CHARACTERS, "characters in one cell")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.CharacterDataHandler = start, text
+    parser.ParseFile(xml)
 
 
 def _sheets(path: Path, content: bytes) -> Iterator[list[list[str]]]:
