@@ -8,7 +8,7 @@ dependencies:
   - pip:
       - charset-normalizer>=3.4
       - edfio>=0.4.18
-      - filelock>=4.7.0
+      - filelock>=3.12
       - jinja2>=3.1
       - lightgbm>=4.5
       - matplotlib>=3.9
@@ -22,6 +22,6 @@ dependencies:
       - pymatreader>=1
       - pyyaml>=6
       - scikit-learn>=1.6
-      - scipy>=1.15
+      - scipy>=1.15.3
       - tqdm>=4.66
       - wfdb>=4.3.1,<5
