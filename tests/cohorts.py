@@ -82,8 +82,6 @@ def run(study, report=False):
             (name,) = job.protocols
             files = {
                 "metrics": "metrics.json",
-                "predictions": "predictions",
-                "tables": "tables",
                 "model": "model.npz",
             }
             output = {key: str(results / name / file) for key, file in files.items()}
@@ -91,8 +89,6 @@ def run(study, report=False):
             files = {
                 "page": "report.html",
                 "provenance": "provenance.json",
-                "figures": "figures",
-                "tables": "tables",
             }
             output = {key: str(results / file) for key, file in files.items()}
         Path(job.output).parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +100,7 @@ def run(study, report=False):
 def _script(job, output):
     snakemake = SimpleNamespace(
         input=SimpleNamespace(**job.inputs),
-        output=output,
+        output=SimpleNamespace(**output) if isinstance(output, dict) else output,
         log=[None],
         params=SimpleNamespace(job=job),
     )

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from physiohmm.models import designs
 from physiohmm.signals.marks import Marks
 from physiohmm.tasks.base import Example, Outcome, Prediction
 from physiohmm.tasks.waves import marking
+from physiohmm.tasks.waves.cycle import cycle
 from physiohmm.tasks.waves.features import Leads
 from physiohmm.tasks.waves.intervals import beat_intervals
 from physiohmm.tasks.waves.reference import WaveMarks, boundaries, marked_spans, state_path
@@ -188,3 +190,16 @@ def test_intervals_by_hand():
     }
     for name, values in expected.items():
         np.testing.assert_allclose(table[name], values, rtol=1e-5)
+
+
+def test_ten_steps_that_lean_to_t_are_t():
+    posteriors = np.tile([0, 0, 0, 0.4, 0.6, 0], (10, 1))
+    assert marking.closest_legal_path(posteriors).tolist() == [4] * 10
+
+
+@given(st.integers(0, 1000))
+def test_the_posterior_decoder_takes_the_best_legal_path(seed):
+    posteriors, arcs = np.random.default_rng(seed).dirichlet(np.ones(6), 4), cycle(1).arcs
+    legal = [path for path in product(range(6), repeat=4) if arcs[path[:-1], path[1:]].all()]
+    best = max(legal, key=lambda path: posteriors[range(4), path].prod())
+    assert tuple(marking.closest_legal_path(posteriors)) == best

@@ -42,15 +42,17 @@ def test_intervals_resample_subjects_not_recordings():
         pooled = summary.pooled_scores(counts, subjects, "ab", np.random.default_rng(0))
         return pooled["intervals"]["kappa"]
 
-    assert interval(["good"] * 20 + ["bad"] * 20) == [0, 1]
+    # The mean of 8 such draws is 0 or 1 in under 1% of the resamples, and 1/8 or less in 3.5%.
+    assert interval([str(n // 5) for n in range(40)]) == [0.125, 0.875]
     # The mean of 40 draws of 0 or 1 has an SD of 0.079.
     assert interval([str(n) for n in range(40)]) == pytest.approx([0.345, 0.655], abs=0.03)
-    assert interval(["one"] * 40) is None
+    for too_few in (1, 2, 4):
+        assert interval([str(n % too_few) for n in range(40)]) is None
 
 
 def test_a_paired_difference_cancels_what_subjects_share():
-    first = np.array([[[n, 10], [10, n]] for n in (10, 30, 90, 270)])
-    same = summary.paired_difference(first, first, list("abcd"), np.random.default_rng(0))
+    first = np.array([[[n, 10], [10, n]] for n in (10, 30, 90, 270, 810)])
+    same = summary.paired_difference(first, first, list("abcde"), np.random.default_rng(0))
     assert same == {"difference": 0, "interval": [0, 0]}
 
 

@@ -24,6 +24,10 @@ from physiohmm.pipeline.workflow import plan_of
         ({"models": {"m": {"kind": "pretrained"}}}, "needs a `signal` with an `eeg`"),
         ({"models": {"m": {"kind": "saved", "path": "gone.npz"}}}, "does not exist"),
         ({"folds": 1}, "greater than or equal to 2"),
+        ({"trim_wake": 1.0e308}, "trim_wake: should be less than"),
+        ({"label_duration": 1.0e308}, "label_duration: should be less than"),
+        ({"models": {"m": {"kind": "duration", "states": 64, "longest": 2000}}}, "past the limit"),
+        ({"models": {"m": {"kind": "mealy", "states": [2, 64]}}}, "past the limit"),
         ({"seed": True}, "seed"),
         ({"task": "slep"}, "'sleep'"),
         ({"stages": "aasn"}, "unknown stages"),
@@ -102,3 +106,24 @@ def test_names_that_look_like_numbers_stay_as_typed(tmp_path, monkeypatch):
     for planned in (plan(path), plan_of(yaml.safe_load(path.read_text()), [path])):
         assert {sample.subject for sample in planned.resolved.samples} == {"SC408", "SC410"}
         assert (planned.study.emg, planned.study.epoch) == (("1.10", "010"), 30)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30)),
+        "eeg: &loop [*loop]",
+        "eeg: " + "[" * 2000 + "]" * 2000,
+        "#" * 2_000_000,
+    ],
+    ids=["aliases", "loop", "nesting", "size"],
+)
+def test_a_study_file_without_bounds_is_refused(tmp_path, text):
+    (tmp_path / "s.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"s\.yaml: .* is past the limit"):
+        read_settings(tmp_path / "s.yaml")
+
+
+def test_aliases_may_share_settings(tmp_path):
+    (tmp_path / "s.yaml").write_text("a: &base {kind: mealy}\nb: {<<: *base, states: 2}")
+    assert read_settings(tmp_path / "s.yaml")["b"] == {"kind": "mealy", "states": 2}

@@ -158,3 +158,23 @@ def test_a_folder_of_the_users_own_is_not_replaced(tmp_path, rows):
     output = call([*RUN, write_study(tmp_path, rows, results=".")], tmp_path, succeeds=False)
     assert "figures was not written by physiohmm" in output
     assert (tmp_path / "figures/mine.png").read_text() == "mine"
+
+
+def test_no_later_run_deletes_a_users_file_or_edit(tmp_path, rows):
+    results = tmp_path / "results/study"
+    call([*RUN, write_study(tmp_path, rows)], tmp_path)
+    folders = ["figures", "tables", "m/predictions", "m/tables", "logs/train", "work/train"]
+    own = [results / folder / "mine.npz" for folder in folders]
+    (log,) = results.glob("logs/train/*.log")
+    edited = [results / "m/predictions/n0.tsv", results / "logs/report/report.log", log]
+    edited.append(results / "report.html")
+    for path in own + edited:
+        path.write_text(f"typed into {path}")
+    call([*RUN, tmp_path / "study.yaml", "--forcerun", "report"], tmp_path)
+    for seed in (1, 2):
+        call([*RUN, write_study(tmp_path, rows, seed=seed)], tmp_path)
+    assert all(path.read_text() == f"typed into {path}" for path in own)
+    kept = sorted(path.read_text() for path in (results / "kept").rglob("*.*"))
+    assert kept == sorted(f"typed into {path}" for path in edited)
+    assert len(list(results.glob("work/train/*"))) == 2
+    assert (results / "m/predictions/n0.tsv").read_text().startswith("onset")

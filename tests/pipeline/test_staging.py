@@ -1,5 +1,8 @@
 """The built-in model: the command, the function and the study."""
 
+from pathlib import Path
+
+import edfio
 import mne
 import numpy as np
 import pandas as pd
@@ -8,7 +11,9 @@ from sklearn.metrics import cohen_kappa_score
 
 import physiohmm
 from cohorts import metrics, predictions, run, write_study
+from faults import FAULTS
 from physiohmm.datasets.synthetic_sleep import write_night
+from physiohmm.errors import InputError
 from physiohmm.pipeline.cli import main
 
 EEG = "EEG C4-M1"
@@ -60,10 +65,64 @@ def test_gain_polarity_and_bad_stretches(night):
     assert np.flatnonzero(missing & ~expected["missing"]).tolist() == [10, 11]
 
 
-def test_noise_is_flagged_as_unusual():
-    noise = np.random.default_rng(0).normal(size=(1, 100 * 3600)) * 1e-5
-    raw = mne.io.RawArray(noise, mne.create_info(["C3"], 100, "eeg"), verbose="error")
-    assert physiohmm.stage(raw, "C3").unusual
+def as_raw(samples, rate=100):
+    return mne.io.RawArray(samples[None], mne.create_info(["C3"], rate, "eeg"), verbose="error")
+
+
+def as_edf(path, samples, rate=100):
+    edfio.Edf([edfio.EdfSignal(samples, rate, label="C3", physical_dimension="uV")]).write(path)
+    return str(path)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_night_of_noise_is_refused(fault):
+    noise = FAULTS[fault](100 * 1800, 100, np.random.default_rng(0))
+    with pytest.raises(InputError, match="usable signal"):
+        physiohmm.stage(as_raw(noise * 1e-5), "C3")
+
+
+@pytest.mark.parametrize(("channel", "kind"), [("ECG II", "an ECG"), ("EMG chin", "an EMG")])
+def test_another_kind_of_signal_is_refused(night, channel, kind):
+    with pytest.raises(InputError, match=f"looks like {kind}, not an EEG"):
+        physiohmm.stage(raw_of(night), channel)
+
+
+def test_a_slow_eeg_is_refused(night, tmp_path):
+    slow = raw_of(night).resample(50, verbose="error")
+    with pytest.raises(InputError, match=r"50 Hz.*at least 60 Hz"):
+        physiohmm.stage(slow, EEG)
+    signal = as_edf(tmp_path / "slow.edf", 1e6 * slow.get_data(EEG)[0], 50)
+    with pytest.raises(InputError, match="at least 60 Hz"):
+        run(write_study(tmp_path, [{"recording": "n", "signal": signal, "eeg": "C3"}], models=None))
+
+
+def test_lights_past_the_end_are_refused(night):
+    with pytest.raises(InputError, match="past the end of the recording, at 7200 s"):
+        physiohmm.stage(raw_of(night), EEG, lights=(7200, None))
+
+
+def test_missing_signal_is_printed_and_left_unscored(night, tmp_path, capsys):
+    samples = 1e6 * raw_of(night).get_data(EEG)[0][:-200]
+    samples[60_000:] = 0
+    signal = as_edf(tmp_path / "flat.edf", samples)
+    assert main(["stage", signal, "--eeg", "C3", "--out", str(tmp_path)]) == 0
+    printed = capsys.readouterr().out
+    assert "total_sleep_time: n/a" in printed
+    assert "missing signal: 109.5 min" in printed
+    assert "The last 28 s" in printed
+    assert "nan" not in printed
+    hypnogram = pd.read_csv(tmp_path / "hypnogram.tsv", sep="\t")
+    assert hypnogram.missing.tolist() == [0] * 20 + [1] * 219
+    assert hypnogram.label.notna().all()
+    exported = mne.read_annotations(tmp_path / "hypnogram.edf").description
+    assert (exported == "Sleep stage ?").tolist() == [False] * 20 + [True] * 219
+
+
+def test_staging_into_the_current_folder_keeps_that_folder(night, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    inode = tmp_path.stat().st_ino
+    assert main(["stage", str(night), "--eeg", EEG, "--out", "."]) == 0
+    assert (tmp_path.stat().st_ino, len(list(Path().iterdir()))) == (inode, 5)
 
 
 @pytest.fixture

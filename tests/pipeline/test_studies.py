@@ -41,7 +41,7 @@ def test_predictions_and_metrics_agree(tmp_path, rows):
     scored, found = pd.concat(tables[:3]), metrics(results)
     np.testing.assert_allclose(scored[chances].sum(axis=1), 1, atol=1e-6)
     assert found["kappa"] == pytest.approx(cohen_kappa_score(scored.reference, scored.label))
-    assert found["intervals"]["kappa"][0] < found["kappa"] < found["intervals"]["kappa"][1]
+    assert found["intervals"]["kappa"] is None  # Three subjects are too few.
     assert found["no_chain"]["kappa"] < found["kappa"]
     assert sorted(found["recordings"]) == ["n0", "n1", "n2"]
     assert set(read_table(results, "sleep_statistics").recording) == {"n0", "n1", "n2", "n3"}

@@ -9,7 +9,7 @@ from physiohmm.tasks.sleep.task import SleepTask
 from reporting.studies import material, night, report
 
 STAGES = ("W", "$\\bad{$", "<b>x</b>", "=1+1", "REM")
-NAMES = ("<b>x</b>", "=1+1", "$\\frac$ 睡眠", "<script>console.error(1)<\\script>", "..")
+NAMES = ("<b>x</b>", "=1+1", "$\\frac$ 睡眠", "<script>console.error(1)<\\script>", "fifth", "..")
 
 
 @pytest.fixture(scope="session")

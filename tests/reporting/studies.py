@@ -80,6 +80,7 @@ def report(study, folder):
 
 def _audited(example):
     row = {"recording": example.recording, "subject": example.subject, "seconds": 600.0}
+    row |= {"quality": [], "left_out": []}
     if marks := example.reference:
         counts = np.bincount(marks.labels + 1, minlength=len(marks.names) + 1)[1:].tolist()
         row |= {"counts": dict(zip(marks.names, counts, strict=True)), "scored_share": 1.0}
@@ -115,7 +116,9 @@ def _results(task, design, train, test, protocol, known, name):
         "n_recordings": len(tested),
         "n_subjects": len({outcome.subject for outcome in tested}),
         **(task.metrics(tested, rng) if tested else {}),
+        "missing": sum(int(outcome.prediction.columns["missing"].sum()) for outcome in tested),
         "seen_in_training": [],
+        "same_subject_name": [],
         "folds": {"all": fold},
     }
     stored = StudyModel(name, 30.0, task.labels, design.model_dump(), [], [], predictor)

@@ -48,7 +48,7 @@ def test_the_winner_and_its_lead_are_those_of_the_predictions(sleep, sleep_repor
 def test_a_group_is_scored_on_its_own_recordings(sleep, sleep_report):
     rows = {row["Group"]: float(row["Kappa of fine"]) for row in table(sleep_report, "by-site")}
     outcomes = sleep.models["fine"].outcomes()
-    assert rows == pytest.approx({"<i>a</i>": kappa(outcomes[:2]), "'=b": kappa(outcomes[2:4])})
+    assert rows == pytest.approx({"<i>a</i>": kappa(outcomes[:2]), "'=b": kappa(outcomes[2:5])})
 
 
 def test_names_stay_text(sleep_report):
@@ -173,7 +173,7 @@ def test_the_built_in_model_is_described_as_trained_elsewhere(tmp_path):
     stored, own = archive.load(builtin.PATH), night("a", 0, features=builtin.FEATURES)
     outcome = Outcome("a", "a", stored.predictor.predict(own.features, "posterior"), None)
     metrics = {"kind": "pretrained", "decoder": "posterior", "protocol": "applied"}
-    metrics |= {"n_recordings": 0, "seen_in_training": []}
+    metrics |= {"n_recordings": 0, "seen_in_training": [], "same_subject_name": []}
     metrics["folds"] = {"all": {"train": 0, "test": ["a"], "starts": [], "trials": []}}
     study = material("sleep", TASK, {"x": designs.Discrete(restarts=1)}, [own], [])
     models = {"default": ModelResults(metrics, stored, lambda: [outcome])}

@@ -10,8 +10,17 @@ from hypothesis import strategies as st
 
 from physiohmm.errors import InputError
 from physiohmm.signals.recording import Channel, Recording
+from physiohmm.signals.screening import Screened
+from physiohmm.tasks.sleep.features import bands, extract
 from physiohmm.tasks.sleep.features.bands import band_features
 from physiohmm.tasks.sleep.features.extract import extract_features
+
+
+@pytest.fixture(autouse=True)
+def unscreened(monkeypatch):
+    """These tests measure noise and tones, which screening would rightly blank."""
+    for module in (bands, extract):
+        monkeypatch.setattr(module, "screen", lambda channel, *_: Screened(channel, (), {}))
 
 
 def tones(rate, seconds=120):
@@ -42,8 +51,8 @@ def test_bands_equal_the_recipe_done_with_mne_and_scipy(rate):
     filtered = mne.filter.filter_data(samples, rate, 0.5, 30, verbose=False).reshape(40, -1)
     hertz, density = scipy.signal.welch(filtered, rate, "hamming", 4 * rate, average="median")
     edges = [(0.5, 4), (4, 8), (8, 12), (12, 16), (16, 30)]
-    bands = [(hertz >= low) & (hertz <= high) for low, high in edges]
-    powers = np.column_stack([np.trapezoid(density[:, band], hertz[band]) for band in bands])
+    masks = [(hertz >= low) & (hertz <= high) for low, high in edges]
+    powers = np.column_stack([np.trapezoid(density[:, band], hertz[band]) for band in masks])
 
     # The two ends are left out: MNE pads them in another way.
     values, powers = band_features(Channel("C3", samples, rate), 30).values[1:-1], powers[1:-1]

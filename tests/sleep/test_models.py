@@ -123,8 +123,35 @@ def test_only_the_channels_that_a_model_reads_count_as_signal():
     model, night = fit(KINDS[0], list(map(named, TRAINING))), named(TEST, ["emg1_a"]).features
     night.values[:2, :3] = night.values[1, :6] = np.nan
     columns = model.predict(night, "viterbi").columns
-    assert columns["missing"][:3].tolist() == [False, True, False]
+    assert columns["missing"][:3].tolist() == [True, True, False]
     assert columns["lost_channels"][:3].tolist() == [1, 2, 0]
-    night.values[:, :6] = np.nan
-    with pytest.raises(InputError, match="no epoch has usable signal"):
-        model.predict(night, "viterbi")
+    night.values[:, 6] = np.nan
+    assert model.predict(night, "viterbi").columns["missing"].sum() == 2
+
+
+@pytest.mark.parametrize("design", KINDS, ids=lambda design: design.kind)
+@pytest.mark.parametrize("pattern", ["{}_{}", "{1}_{0}"])
+def test_a_dead_channel_of_a_table_gives_no_evidence(design, pattern):
+    names = tuple(pattern.format(lead, band) for lead in ("fpz_cz", "pz_oz") for band in "abc")
+    training = [changed(night, np.copy, names=names) for night in TRAINING]
+    training[0].features.values[:30, :3] = np.nan
+    model, night = fit(design, training), changed(TEST, np.copy, names=names).features
+    night.values[:, 3:] = np.nan
+    prediction = model.predict(night, "posterior")
+    assert prediction.columns["missing"].all()
+    assert prediction.probabilities.max(axis=1).mean() < 0.5
+
+
+def test_a_channel_that_training_never_had_is_not_needed():
+    names = tuple(f"{lead}_{band}" for lead in ("eeg1", "eog1") for band in "abc")
+    without = [changed(n, lambda x: x * [1, 1, 1, *[np.nan] * 3], names=names) for n in TRAINING]
+    model = fit(KINDS[0], without)
+    assert not model.predict(without[0].features, "viterbi").columns["missing"].any()
+
+
+def test_a_stray_blank_is_tolerated_and_a_blank_column_is_not():
+    model, night = fit(KINDS[0], TRAINING), changed(TEST, np.copy).features
+    night.values[::3, 0] = np.nan
+    assert not model.predict(night, "viterbi").columns["missing"].any()
+    night.values[:, 0] = np.nan
+    assert model.predict(night, "viterbi").columns["missing"].all()

@@ -14,6 +14,10 @@ def path(text):
     return np.array(["?W123R".index(letter) - 1 for letter in text])
 
 
+def no_gaps(epochs):
+    return {"missing": np.zeros(epochs, bool)}
+
+
 def marks(text):
     return Marks(30.0 * np.arange(len(text)), np.full(len(text), 30.0), path(text), AASM.names)
 
@@ -56,6 +60,67 @@ def test_unscored_epochs_are_neither_wake_nor_sleep():
     assert (found["stage_changes"], found["sleep_latency"]) == (1, 0.5)
 
 
+def staged(text, guess="2"):
+    """A night whose epochs marked ? had no signal, and got the label `guess` in every path."""
+    labels = text.replace("?", guess)
+    prediction = Prediction(
+        marks(labels),
+        np.eye(5)[path(labels)],
+        columns={"missing": path(text) < 0},
+        details={"paths": np.array([path(labels)] * 10)},
+    )
+    return {
+        row["statistic"]: row for row in statistics_rows(Outcome("n", "s", prediction, None), AASM)
+    }
+
+
+def test_a_minute_without_signal_is_bridged():
+    rows = staged("WW22??22RR")
+    assert (rows["total_sleep_time"]["mean"], rows["rem_latency"]["mean"]) == (4, 3)
+    assert rows["missing_time"]["mean"] == 0
+
+
+def test_a_longer_gap_is_unscored_and_could_have_been_anything():
+    rows = staged("WW" + "2" * 40 + "???" + "2" * 50 + "R" * 5)
+    assert [rows["total_sleep_time"][key] for key in ("decoded", "low", "high")] == [47.5, 47.5, 49]
+    assert [rows["sleep_efficiency"][key] for key in ("mean", "high")] == [95, 98]
+    assert (rows["missing_time"]["mean"], rows["sleep_latency"]["mean"]) == (1.5, 1)
+    assert np.isnan(rows["rem_latency"]["mean"])
+
+
+@pytest.mark.parametrize(
+    ("text", "known"),
+    [
+        ("W" * 20 + "?" * 80, {"time_in_bed": 50, "missing_time": 40}),
+        ("W???W2R", {"time_in_bed": 3.5, "missing_time": 1.5}),
+        (
+            "W22R???",
+            {"time_in_bed": 3.5, "missing_time": 1.5, "sleep_latency": 0.5, "rem_latency": 1},
+        ),
+    ],
+)
+def test_what_a_large_gap_hides_is_undefined(text, known):
+    for key in ("decoded", "mean", "low", "high"):
+        assert {
+            name: row[key] for name, row in staged(text).items() if not np.isnan(row[key])
+        } == known
+
+
+def test_a_latency_that_may_end_in_a_gap_is_undefined():
+    paths = np.array([path("W22222")] * 7 + [path("WWW222")] * 3)
+    columns, details = {"missing": path("WWW???") < 0}, {"paths": paths}
+    prediction = Prediction(marks("W22222"), np.eye(5)[paths[0]], {}, columns, details)
+    rows = statistics_rows(Outcome("n", "s", prediction, None), AASM)
+    assert np.isnan([row["mean"] for row in rows if row["statistic"] == "sleep_latency"]).all()
+
+
+def test_a_mean_is_never_given_without_its_interval():
+    details = {"paths": np.array([path("W2")]), "varied_paths": np.array([path("WW")])}
+    prediction = Prediction(marks("W2"), np.eye(5)[[0, 2]], columns=no_gaps(2), details=details)
+    rows = statistics_rows(Outcome("n", "s", prediction, None), AASM)
+    assert all(np.isnan(row["mean"]) == np.isnan(row["low"]) for row in rows)
+
+
 def test_lights():
     assert in_bed(marks("WWW22W"), (None, None)) == slice(0, 6)
     assert in_bed(marks("WWW22W"), (40, 160)) == slice(1, 5)
@@ -63,7 +128,9 @@ def test_lights():
 
 def test_intervals_come_from_the_sampled_paths():
     paths = np.array([path("W222")] * 60 + [path("W2W2")] * 40)
-    prediction = Prediction(marks("W222"), np.eye(5)[path("W222")], details={"paths": paths})
+    prediction = Prediction(
+        marks("W222"), np.eye(5)[path("W222")], columns=no_gaps(4), details={"paths": paths}
+    )
     rows = statistics_rows(Outcome("n", "s", prediction, marks("W2W2")), AASM)
     (row,) = (row for row in rows if row["statistic"] == "stage_changes")
     assert [row[k] for k in ("decoded", "mean", "low", "high", "reference")] == [1, 1.8, 1, 3, 3]
@@ -75,6 +142,8 @@ def test_review_ranks_stretches_by_expected_errors():
     sure = np.array([0.9, 0.5, 0.95, 0.6, 0.6, 0.99])
     chances = np.zeros((6, 5))
     chances[:, 2], chances[:, 4] = sure, 1 - sure
-    rows = review_rows(Outcome("n", "s", Prediction(marks("222222"), chances), None))
+    rows = review_rows(
+        Outcome("n", "s", Prediction(marks("222222"), chances, columns=no_gaps(6)), None)
+    )
     found = [(r["onset"], r["duration"], r["alternative"], r["expected_errors"]) for r in rows]
     assert found == [(90, 60, "REM", 0.8), (30, 30, "REM", 0.5)]

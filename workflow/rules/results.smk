@@ -7,14 +7,13 @@ rule mark:
     localrule: True
 
 
+# No folder is declared as an output: Snakemake would empty it, with whatever a user has put there.
 rule evaluate:
     """Write a model's predictions, tables and scores."""
     input:
         unpack(STUDY.inputs("evaluate")),
     output:
         metrics=f"{RESULTS}/{{model}}/metrics.json",
-        predictions=directory(f"{RESULTS}/{{model}}/predictions"),
-        tables=directory(f"{RESULTS}/{{model}}/tables"),
         model=f"{RESULTS}/{{model}}/model.npz",
     log:
         f"{RESULTS}/logs/evaluate/{{model}}.log",
@@ -36,8 +35,6 @@ rule report:
     output:
         page=report(f"{RESULTS}/report.html", category="Study"),
         provenance=f"{RESULTS}/provenance.json",
-        figures=directory(f"{RESULTS}/figures"),
-        tables=directory(f"{RESULTS}/tables"),
     log:
         f"{RESULTS}/logs/report/report.log",
     conda:

@@ -4,5 +4,10 @@ from physiohmm.pipeline.steps.report import report
 inputs, output = snakemake.input, snakemake.output
 with logged(snakemake.log[0]):
     report(
-        snakemake.params.job, inputs.metrics, inputs.models, inputs.examples, inputs.audit, **output
+        snakemake.params.job,
+        inputs.metrics,
+        inputs.models,
+        inputs.examples,
+        inputs.audit,
+        output.page,
     )

@@ -7,18 +7,20 @@ import numpy as np
 from physiohmm.arrays import Array, Floats
 
 RESAMPLES = 1000
+FEWEST_SUBJECTS = 5
 
 
 def resampled_totals(counts: Array, subjects: Sequence[str], rng: np.random.Generator) -> Floats:
     """Sum `counts` (recordings, ...) over subjects drawn with replacement: (resamples, ...).
 
-    One subject says nothing of the spread between subjects, so then there are no resamples.
+    There are none below `FEWEST_SUBJECTS`. No resample reaches beyond the best and the worst
+    subject, and the range of fewer than five misses even their population's median too often.
     """
     names, owners = np.unique(subjects, return_inverse=True)
     totals = np.zeros((len(names), *counts.shape[1:]))
     np.add.at(totals, owners, counts)
     evenly = np.full(len(names), 1 / len(names))
-    draws = rng.multinomial(len(names), evenly, RESAMPLES if len(names) > 1 else 0)
+    draws = rng.multinomial(len(names), evenly, RESAMPLES if len(names) >= FEWEST_SUBJECTS else 0)
     return np.tensordot(draws, totals, 1)
 
 

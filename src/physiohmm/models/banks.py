@@ -11,7 +11,7 @@ from physiohmm.markov import Bank, HiddenModel, Run
 from physiohmm.models.curves import Curve
 from physiohmm.models.designs import Generative
 from physiohmm.models.encoder import Encoder, fit_encoder
-from physiohmm.models.generative import Problem, pick, setting, topology_of, train_starts
+from physiohmm.models.generative import Problem, pick, resolved, setting, topology_of, train_starts
 
 Runs = dict[str, list[Run[HiddenModel]]]
 _STEPS_AT_ONCE = 200_000
@@ -101,6 +101,11 @@ def train_bank(design: Generative, data: BankData, part: int, rng: np.random.Gen
         name: train_starts(design, Problem(sequences, shape, n_symbols), part, own)
         for (name, sequences), own in zip(data.sequences.items(), streams, strict=True)
     }
+
+
+def resolved_bank_design(design: Generative, data: BankData) -> Generative:
+    """The design with the values that training takes for its open settings."""
+    return resolved(design, data.encoder, topology_of(design, setting(design.states, 1)))
 
 
 def assemble_bank(data: BankData, parts: Sequence[Runs]) -> ClassBank:

@@ -41,6 +41,11 @@ class Design(Checked):
         """The pieces of training that do not depend on each other."""
         return 1
 
+    @property
+    def needs(self) -> set[str]:
+        """What a recording must offer this model: `amplitude`, or what the `builtin` one reads."""
+        return set()
+
     def filled(self, defaults: Mapping[str, object]) -> Self:
         """With `defaults` for those settings that this kind has and that were left at None."""
         unset = {name for name, value in self if value is None}
@@ -60,6 +65,14 @@ class Trained(Design):
     """Sleep: `absolute` also uses amplitudes in microvolts, and needs calibrated channels."""
     context: bool | None = None
     """Sleep: show the model each epoch's neighbours too. By default only `hybrid` does."""
+
+    @property
+    def needs(self) -> set[str]:
+        return {"amplitude"} if self.amplitude == "absolute" else set()
+
+    def values_per_step(self, n_groups: int) -> int:
+        """The width of its largest trellis, if a model holds `states` states `n_groups` times."""
+        return n_groups
 
 
 class Generative(Trained):
@@ -96,6 +109,10 @@ class Generative(Trained):
     def n_parts(self) -> int:
         return -(-self.restarts // STARTS_TOGETHER)
 
+    def values_per_step(self, n_groups: int) -> int:
+        states = len(self.topology) if isinstance(self.topology, list) else self.states or 2
+        return n_groups * (max(states) if isinstance(states, list) else states)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.supervised and self.training == "conditional":
@@ -131,6 +148,9 @@ class Mealy(Quantized):
 
     kind: Literal["mealy"] = "mealy"
 
+    def values_per_step(self, n_groups: int) -> int:
+        return super().values_per_step(n_groups) ** 2
+
 
 class Duration(Quantized):
     """States emit codewords, and their stays have explicit lengths."""
@@ -140,6 +160,9 @@ class Duration(Quantized):
     """The law of a stay's length."""
     longest: Annotated[int, _count(2000)] | None = None
     """The steps for which the law is followed. After that a stay ends at a constant rate."""
+
+    def values_per_step(self, n_groups: int) -> int:
+        return super().values_per_step(n_groups) * 2 * (self.longest or 30)
 
 
 class Mixture(Generative):
@@ -187,9 +210,13 @@ class Pretrained(Design):
     decoder: Literal["viterbi", "posterior"] = "posterior"
     """The most probable path, or each step's most probable label."""
 
+    @property
+    def needs(self) -> set[str]:
+        return {"builtin"}
+
 
 class Saved(Design):
-    """A model from an earlier study."""
+    """A model from an earlier study. Unless `decoder` is set, it decodes as it did there."""
 
     kind: Literal["saved"] = "saved"
     path: Path

@@ -12,12 +12,23 @@ from physiohmm.markov import HMM, Emissions, HiddenModel, Run, starts, topology
 from physiohmm.markov.topology import Topology
 from physiohmm.models import designs
 from physiohmm.models.curves import Curve
+from physiohmm.models.encoder import Encoder
 from physiohmm.quantization.codebook import fit_kmeans
 
 _PSEUDO_COUNT = 0.1
 _SYMBOL_PRIOR = 0.5
 _SPILL = 4.0  # per codeword
 _ARC_SHRINKAGE = 10.0  # per codeword
+_DEFAULTS = {
+    "topology": "ergodic",
+    "projection": False,
+    "context": False,
+    "evidence_weight": 1.0,
+    "components": 1,
+    "covariance": "diagonal",
+    "order": 1,
+    "longest": 30,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +118,19 @@ def setting(value: int | list[int] | None, default: int) -> int:
     if isinstance(value, list):
         raise TypeError("choose among a list of values before training")
     return default if value is None else value
+
+
+def resolved(design: designs.Generative, encoder: Encoder, shape: Topology) -> designs.Generative:
+    """The design with the values that training takes for its open settings, given a `shape`."""
+    if isinstance(design.topology, list):
+        design = design.model_copy(update={"states": len(design.topology)})
+    return design.filled(
+        {
+            **_DEFAULTS,
+            "codewords": len(encoder.codebook or ()),
+            "start": "cuts" if _is_ordered(shape) else "kmeans",
+        }
+    )
 
 
 def _start(design: designs.Generative, problem: Problem, rng: np.random.Generator) -> HiddenModel:

@@ -130,6 +130,11 @@ def updates_for(n_labelled: int, passes: int | None) -> int:
     return updates if passes else min(max(updates, 150), 6000)
 
 
+def default_passes(n_labelled: int) -> int:
+    """The passes over `n_labelled` steps that the default number of updates comes to, rounded."""
+    return max(1, round(updates_for(n_labelled, None) * _CROP * _CROPS_AT_ONCE / n_labelled))
+
+
 def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
     """Both outputs' mean log-likelihood of `targets` (crops, time), and minus its gradient."""
     scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels)

@@ -30,7 +30,7 @@ def single_leads(samples: Sequence[Sample]) -> list[Example[FeatureTable]]:
     """Each night twice, once as seen from each EEG lead."""
     reader, examples = Sleep(Study(task="sleep", samples=Path())), []
     for sample in samples:
-        table = reader.content(sample)
+        table = reader.content(sample, [])
         assert isinstance(table, FeatureTable)
         assert sample.annotation is not None
         _, reference = reader.annotated(sample, sample.annotation, table)

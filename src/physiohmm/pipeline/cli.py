@@ -50,7 +50,8 @@ def _parser() -> argparse.ArgumentParser:
     stage = commands.add_parser("stage", help="stage one night with the built-in model")
     stage.add_argument("recording", type=Path)
     stage.add_argument("--eeg", required=True, metavar="CHANNEL", help="such as C4-M1")
-    stage.add_argument("--out", type=Path, help="a new folder (default: RECORDING-staged, here)")
+    stage.add_argument("--out", type=Path, help="a folder (default: RECORDING-staged, here)")
+    stage.add_argument("--seed", type=int, default=0, help="for the sampled paths (default: 0)")
     stage.add_argument("--decoder", choices=["posterior", "viterbi"], default="posterior")
     for when in ("off", "on"):
         stage.add_argument(
@@ -85,5 +86,8 @@ def _stage(options: argparse.Namespace) -> int:
 
     folder = options.out or Path(f"{options.recording.stem}-staged")
     lights = options.lights_off, options.lights_on
-    print(*stage_file(options.recording, options.eeg, folder, options.decoder, lights), sep="\n")
+    lines = stage_file(
+        options.recording, options.eeg, folder, options.decoder, lights, options.seed
+    )
+    print(*lines, sep="\n")
     return 0

@@ -29,10 +29,11 @@ _MODELS = "markov quantization models signals tasks/{task} {shared}"
 _SHARED = "tasks/base.py tasks/unusable.py evaluation/matching.py"
 _CODE = {
     "fetch": "datasets markov/chain.py",
-    "load": "io signals/recording.py pipeline/tasks.py tasks/sleep/stages.py",
+    "load": "io signals/recording.py signals/sketches.py signals/table.py "
+    "pipeline/tasks.py tasks/sleep/stages.py",
     "features": "signals {features} {shared}",
     "annotate": "io pipeline/tasks.py",
-    "audit": "",
+    "audit": "tasks/sleep/builtin.py tasks/sleep/statistics.py",
     "quantize": f"{_MODELS} pipeline/selection.py pipeline/cohort.py pipeline/jobs.py",
     "train": "",
     "select": "",

@@ -11,10 +11,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from physiohmm.errors import InputError
-from physiohmm.io.atomic import replacing
+from physiohmm.io.atomic import DRAFT_PREFIX, replacing
+from physiohmm.io.ledger import KEPT, RECORDS, Ledger, keep, not_ours, remove_empty_parents
 from physiohmm.pipeline.jobs import FAULT
 from physiohmm.pipeline.plan import Plan
+from physiohmm.pipeline.scratch import Scratch
 
+_VERSION = 2
 _REPORT_FILES = ("report.html", "provenance.json", "figures", "tables")
 _MODEL_FILES = ("metrics.json", "predictions", "tables", "model.npz")
 
@@ -28,25 +31,34 @@ class ResultsFolder:
         # The system releases this lock when a run dies, which Snakemake's own cannot do.
         self._lock = FileLock(self._work / "lock", timeout=0, thread_local=False)
         self._wanted = {Path(marker).stem: Path(marker).name for marker in plan.markers}
+        outputs = (Path(job.output) for job in plan.jobs.values())
+        logs = (self._root / "logs" / step / f"{name}.log" for step, name in plan.jobs)
+        marks = (self._root / "logs/mark" / f"{marker}.log" for marker in self._wanted.values())
+        self._scratch = Scratch(self._root, [*outputs, *logs, *marks])
 
     def check(self) -> None:
-        """Refuse to replace what is not ours, and clear what a killed run left in the way."""
-        owner, held = self._recorded()
+        """Refuse a folder that is another study's, or holds a user's files under our names."""
+        owner, held, _ = self._recorded()
         source = self._plan.resolved.source
         if owner and owner.is_file() and not (source and owner.samefile(source)):
             raise InputError(
                 f"{self._root} holds the results of {owner.resolve()}; give this study a `results` "
                 "folder of its own"
             )
-        new = [file for name in self._wanted if name not in held for file in _files(name)]
-        for name in new + ["work", "logs", "outdated"] * (not held):
-            if (self._root / name).exists():
-                raise InputError(
-                    f"{self._root / name} was not written by physiohmm and would be replaced; "
-                    "move it, or choose another folder for `results`"
-                )
-        if held:
+        ours = held.keys() | {name for name in self._wanted if Ledger(self._root, name).exists()}
+        new = [file for name in self._wanted if name not in ours for file in _files(name)]
+        # A removed model's folders stay if a user's file is in them, and are then no obstacle.
+        for name in new + ["work", "logs", "outdated"] * (not ours):
+            path = self._root / name
+            if path.is_file() or (path.exists() and not ours):
+                raise InputError(not_ours(path))
+
+    def prepare(self) -> None:
+        """Before Snakemake may delete an output: copy edits, and clear what a killed run left."""
+        if self._record.exists() or (self._root / RECORDS).exists():
             with suppress(Timeout, PermissionError), self._lock:
+                for name in self._wanted:
+                    Ledger(self._root, name).copy_edits()
                 self._forget_killed_run()
 
     def begin(self) -> None:
@@ -57,58 +69,64 @@ class ResultsFolder:
             self._lock.acquire()
         except Timeout:
             sys.exit(f"physiohmm: another run is writing to {self._root}")
-        for name, marker in self._recorded()[1].items():
-            if self._wanted.get(name) != marker:
-                (self._work / "current" / marker).unlink(missing_ok=True)
-                self._retire(name)
+        _, held, version = self._recorded()
+        for name, marker in held.items():
+            if self._wanted.get(name) == marker:
+                continue
+            (self._work / "current" / marker).unlink(missing_ok=True)
+            Ledger(self._root, name).retire("outdated")
+            # Version 1 has no ledgers, so nothing shows which of its files a user has edited.
+            for file in _files(name) if version == 1 else ():
+                if (self._root / file).exists():
+                    keep(self._root, file)
+                    remove_empty_parents(self._root, file)
         self._claim()
-        self._began = self._record.stat().st_mtime_ns
+        self._scratch.begin()
 
     def succeed(self) -> None:
         """Drop the intermediate files and logs that the study no longer needs."""
-        needed = {job.name for job in self._plan.jobs.values()} | set(self._plan.resolved.models)
-        found = [*self._work.glob("*/*"), *self._root.glob("logs/*/*")]
-        stale = [path for path in found if not {path.name, path.stem} & needed]
-        for path in {*stale, *self._root.glob(".partial-*"), *self._root.glob("*/.partial-*")}:
-            _remove(path)
+        self._scratch.end(succeeded=True)
+        for pattern in ("", "data/", f"{RECORDS}/", "work/*/"):
+            for draft in self._root.glob(f"{pattern}{DRAFT_PREFIX}*"):
+                shutil.rmtree(draft, ignore_errors=True)
         self._lock.release()
+        if (kept := self._root / KEPT).is_dir():
+            print(f"\nFiles that were edited, or were in the way, are in {kept}", file=sys.stderr)
         if (report := self._root / "report.html").exists():
             print(f"\nThe report is {report}", file=sys.stderr)
 
     def fail(self) -> None:
         """End with what the user has to mend, which Snakemake's own messages would bury."""
-        logs = [p for p in self._root.glob("logs/*/*.log") if p.stat().st_mtime_ns >= self._began]
+        began = self._scratch.began
+        logs = [p for p in self._root.glob("logs/*/*.log") if p.stat().st_mtime_ns >= began]
         lines = (line for log in sorted(logs) for line in log.read_text("utf-8").splitlines())
         faults = dict.fromkeys(line.removeprefix(FAULT) for line in lines if line.startswith(FAULT))
         if faults:
             print(
                 "\nphysiohmm stopped; finished work is kept.", *faults, sep="\n  ", file=sys.stderr
             )
+        with suppress(OSError):  # The disk may be full.
+            self._scratch.end(succeeded=False)
         self._lock.release()
 
-    def _recorded(self) -> tuple[Path | None, dict[str, str]]:
+    def _recorded(self) -> tuple[Path | None, dict[str, str], int]:
+        """The study that owns the folder, the key of each result, and the record's version."""
         if not self._record.is_file():
-            return None, {}
+            return None, {}, _VERSION
         record = json.loads(self._record.read_text(encoding="utf-8"))
-        return record["study"] and self._root / record["study"], record["results"]
+        return (
+            record["study"] and self._root / record["study"],
+            record["results"],
+            record["version"],
+        )
 
     def _claim(self) -> None:
         source = self._plan.resolved.source
         study = source and os.path.relpath(source.resolve(), self._root.resolve())
         with replacing(self._record) as draft:
-            draft.write_text(json.dumps({"version": 1, "study": study, "results": self._wanted}))
-
-    def _retire(self, name: str) -> None:
-        """Only our own files move: whatever else a user keeps beside them stays."""
-        for file in _files(name):
-            if (self._root / file).exists():
-                target = self._root / "outdated" / file
-                target.parent.mkdir(parents=True, exist_ok=True)
-                _remove(target)
-                (self._root / file).rename(target)
-        if name not in self._wanted:
-            with suppress(OSError):
-                (self._root / name).rmdir()
+            draft.write_text(
+                json.dumps({"version": _VERSION, "study": study, "results": self._wanted})
+            )
 
     def _forget_killed_run(self) -> None:
         """Every output appears whole or not at all, so Snakemake's doubts can go."""
@@ -127,10 +145,3 @@ class ResultsFolder:
 
 def _files(name: str) -> list[str]:
     return list(_REPORT_FILES) if name == "report" else [f"{name}/{f}" for f in _MODEL_FILES]
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

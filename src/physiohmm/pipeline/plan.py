@@ -25,7 +25,12 @@ class Plan:
         self.resolved, self.study, self.results = resolved, resolved.study, resolved.results
         self.jobs: dict[tuple[str, str], Job] = {}
         self._batches = [self._prepare(batch) for batch in self._batched()]
-        self.audit = self._audit(self._batches)
+        lights = {
+            sample.recording: (sample.lights_off, sample.lights_on)
+            for sample in resolved.samples
+            if (sample.lights_off, sample.lights_on) != (None, None)
+        }
+        self.audit = self._audit(self._batches, resolved.models.values(), lights)
         evaluations = [self._model(name, design) for name, design in resolved.models.items()]
         self.report = self._report(evaluations)
         self.markers = [job.output for job in (*evaluations, self.report)]
@@ -112,7 +117,9 @@ class Plan:
         wanted = set(names)
         return [job for job in self._batches if any(s.recording in wanted for s in job.samples)]
 
-    def _audit(self, batches: Sequence[Job]) -> Job:
+    def _audit(
+        self, batches: Sequence[Job], models: Iterable[designs.AnyDesign], lights: dict[str, Any]
+    ) -> Job:
         samples = [sample for job in batches for sample in job.samples]
         names = {sample.recording for sample in samples}
         tested = {
@@ -123,8 +130,10 @@ class Plan:
         }
         inputs = {"examples": [job.output for job in batches]}
         training = {n for p in self.resolved.protocols.values() for n in p.folds[-1].train}
-        context = {"tested": list(tested.values()), "training": training}
-        depends_on = [self.study.skip_bad, tested, sorted(training)]
+        needs = sorted({need for design in models for need in design.needs})
+        context: dict[str, Any] = {"tested": list(tested.values()), "training": training}
+        context |= {"needs": needs, "lights": lights}
+        depends_on = [self.study.skip_bad, tested, sorted(training), needs, lights]
         return self._add("audit", "", depends_on, samples=samples, inputs=inputs, context=context)
 
     def _model(self, name: str, design: designs.AnyDesign) -> Job:
@@ -132,7 +141,7 @@ class Plan:
         decoded, models, audit = [], {}, self.audit
         if isinstance(design, designs.Trained):
             # Training waits for the audit of its own rows only, so other rows never retrain it.
-            audit = self._audit(self._holding(protocol.folds[-1].train))
+            audit = self._audit(self._holding(protocol.folds[-1].train), [design], {})
             models = {f.name: self._training(name, design, f, audit) for f in protocol.folds}
             identity = None
         else:
@@ -145,7 +154,8 @@ class Plan:
             for first in range(0, len(batches), size):
                 some, wanted = batches[first : first + size], set(fold.test)
                 samples = [s for job in some for s in job.samples if s.recording in wanted]
-                depends_on = [design.decoder, self.study.complete, identity, _names(samples)]
+                study = self.study
+                depends_on = [design.decoder, study.complete, study.seed, identity, _names(samples)]
                 inputs = {"model": models[fold.name], "examples": [job.output for job in some]}
                 inputs["audit"] = (self.audit if fold.name == ALL else audit).output
                 fields = {"samples": samples, "inputs": inputs, "design": design, "fold": fold}
@@ -176,7 +186,7 @@ class Plan:
         }
         depends_on = [design.model_dump(exclude={"decoder"}), fold.train, self.study.seed]
         if len(design.candidates()) > 1:
-            depends_on.append(package_key("evaluation"))
+            depends_on += [design.decoder, package_key("evaluation")]
         quantized = self._add("quantize", label, depends_on, inputs=data, **fields)
         data = {**data, "prepared": quantized.output}
         n_jobs = min(self.study.jobs_per_fold, design.n_parts)
@@ -202,6 +212,7 @@ class Plan:
                 n: job.inputs["decoded"] for n, job in zip(names, evaluations, strict=True)
             },
             "dataset": resolved.dataset,
+            "results": str(self.results),
         }
         extras = [sample.extra for sample in resolved.samples]
         depends_on = [self.study.model_dump(), [job.name for job in evaluations], extras]

@@ -10,17 +10,19 @@ from physiohmm.datasets import public
 from physiohmm.datasets.base import Dataset
 from physiohmm.datasets.demos import SYNTHETIC
 from physiohmm.errors import InputError
+from physiohmm.io import archive
 from physiohmm.io.codings import code_table
+from physiohmm.io.records import StudyModel
 from physiohmm.io.samples import Sample, read_samples
 from physiohmm.models import designs
 from physiohmm.pipeline.protocol import Protocol, applied, protocol_of
 from physiohmm.pipeline.settings import DatasetChoice, Study
-from physiohmm.pipeline.study_file import checked, suggestion
+from physiohmm.pipeline.study_file import DESIGNS, checked, suggestion
 from physiohmm.pipeline.tasks import binding
 from physiohmm.tasks.sleep import builtin
 from physiohmm.tasks.sleep.stages import stage_set
 
-RESERVED = ("work", "logs", "data", "outdated", "figures", "tables", "report")
+RESERVED = ("work", "logs", "data", "outdated", "kept", "figures", "tables", "report")
 
 _FEW_SUBJECTS = 10
 
@@ -59,11 +61,14 @@ def resolve(values: Mapping[str, Any], source: Path | None) -> Resolved:
     try:
         code_table(study.coding)
         stage_set(study.stages or "aasm")
+        _check_channels_are_read(study, samples)
         samples = sorted((_with_channels(s, study) for s in samples), key=lambda s: s.recording)
         models = study.models or {"default": _recommended(study, samples)}
         _check_models(study, models, samples, results)
+        models = {name: _with_saved_decoder(study, design) for name, design in models.items()}
         trained = any(isinstance(design, designs.Trained) for design in models.values())
         own = protocol_of(study, samples) if trained or study.complete else applied(samples)
+        _check_selection(models, own, samples)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     given = replace(applied(samples), name="complete") if study.complete else applied(samples)
@@ -95,6 +100,51 @@ def _data_folder(study: Study, dataset: Dataset, results: Path) -> Path:
     if not (folder := study.dataset.path.expanduser()).is_dir():
         raise InputError(f"{folder}: no such folder")
     return folder.absolute()
+
+
+def _check_channels_are_read(study: Study, samples: list[Sample]) -> None:
+    named = [role for role in binding(study).roles if getattr(study, role)]
+    if named and not any(sample.signal for sample in samples) and any(s.features for s in samples):
+        raise InputError(
+            f"`{named[0]}` would be ignored, since the rows have `features` and no `signal`; a "
+            "model uses all the columns of a feature table"
+        )
+
+
+def _with_saved_decoder(study: Study, design: Any) -> Any:
+    """A saved model, checked against the study, with its own decoder unless another is set."""
+    if design.kind != "saved":
+        return design
+    stored = archive.load(path := design.path.expanduser())
+    if not isinstance(stored, StudyModel):
+        raise InputError(f"{path}: not a study's model; use <results>/<model>/model.npz")
+    if (stored.task, stored.epoch) != (study.task, study.epoch):
+        raise InputError(
+            f"{path}: was trained for {stored.task} with an epoch of {stored.epoch:g} s, "
+            f"not for {study.task} with {study.epoch:g} s"
+        )
+    if "decoder" in design.model_fields_set:
+        return design
+    # A model that records no decoder had its kind's default.
+    decoder = stored.design.get("decoder") or DESIGNS[stored.design["kind"]]().decoder
+    return design.model_copy(update={"decoder": decoder})
+
+
+def _check_selection(models: Mapping[str, Any], protocol: Protocol, samples: list[Sample]) -> None:
+    subjects = {sample.recording: sample.subject for sample in samples}
+    fewest = min(len({subjects[name] for name in fold.train}) for fold in protocol.folds)
+    for name, design in models.items():
+        if len(design.candidates()) == 1 or design.selection in ("aic", "bic"):
+            continue
+        if design.selection == "kappa" and not any(sample.annotation for sample in samples):
+            raise InputError(
+                f"models.{name}: without annotations, a list of values cannot be chosen among by "
+                "kappa; set `selection` to likelihood, aic or bic"
+            )
+        if fewest < 2:
+            raise InputError(
+                f"models.{name}: choosing among listed values needs two training subjects or more"
+            )
 
 
 def _with_channels(sample: Sample, study: Study) -> Sample:
@@ -156,6 +206,13 @@ def _check_models(
                 f"models.{name}: {design.path} lies among this study's own results, which a run "
                 "replaces; copy it elsewhere, or choose another folder for `results`"
             )
+        if isinstance(design, designs.Trained):
+            width = design.values_per_step(task.n_state_groups(design))
+            if width > task.most_values_per_step:
+                raise InputError(
+                    f"models.{name}: {width:,} values for each step is past the limit of "
+                    f"{task.most_values_per_step:,}; lower `states` or `longest`"
+                )
         free = study.task == "sleep" and isinstance(design, designs.Generative)
         learns = isinstance(design, designs.Trained) and not free
         if learns and not any(sample.annotation for sample in samples):

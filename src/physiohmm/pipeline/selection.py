@@ -24,8 +24,6 @@ def choose(job: Job, task: Task[Any], examples: Examples) -> tuple[Trained, list
         return candidates[0], []
     design: Generative = job.design
     criterion = design.selection
-    if criterion == "kappa" and all(example.reference is None for example in examples):
-        raise InputError("without annotations, set `selection` to likelihood, aic or bic")
     splits = [(examples, examples)] if criterion in ("aic", "bic") else _splits(job, examples)
     scores = [_score(job, task, candidate, criterion, splits) for candidate in candidates]
     trials = [
@@ -63,7 +61,7 @@ def _score(
             fits.append(trainer.fit_score(model, test, criterion))
             continue
         for example in test:
-            prediction = model.predict(example.features, "viterbi")
+            prediction = model.predict(example.features, design.decoder)
             outcomes.append(
                 Outcome(example.recording, example.subject, prediction, example.reference)
             )

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from physiohmm.io.limits import MAX_DAYS
 from physiohmm.models.designs import AnyDesign, Checked
 
 
@@ -81,9 +82,9 @@ class Study(Checked):
     """What integer labels mean: a preset's name, or a mapping such as `{0: W, 1: REM}`."""
     label_column: str | None = None
     """The column of a hypnogram table that holds the stages, if several could."""
-    label_duration: float | None = Field(None, gt=0)
+    label_duration: float | None = Field(None, gt=0, le=MAX_DAYS * 86_400)
     """Seconds for each line of a bare list of labels, if not one epoch."""
-    trim_wake: float | None = Field(None, ge=0)
+    trim_wake: float | None = Field(None, ge=0, le=MAX_DAYS * 1440)
     """Keep only this many minutes before the first and after the last scored sleep."""
     complete: bool = False
     """Finish partly scored nights: keep the scored epochs, learn from them, fill in the rest."""
@@ -91,6 +92,10 @@ class Study(Checked):
     """Go on without recordings that cannot be read. The report lists them."""
     jobs_per_fold: int = Field(1, ge=1, strict=True)
     """Spread each fold's starts or networks over this many jobs. Results do not change."""
+
+    @property
+    def dataset_name(self) -> str | None:
+        return self.dataset.name if self.dataset else None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

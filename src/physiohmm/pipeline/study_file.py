@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from physiohmm.errors import InputError
 from physiohmm.io.files import read_text
+from physiohmm.io.limits import MAX_STUDY_BYTES, MAX_STUDY_DEPTH, MAX_STUDY_VALUES, check_count
 from physiohmm.models.designs import AnyDesign
 from physiohmm.pipeline.settings import DatasetChoice, Study
 
@@ -25,19 +26,24 @@ class _StrictLoader(yaml.SafeLoader):
         return node.value if type(value) in (int, float) and str(value) != node.value else value
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(
                     None, None, f"`{key.value}` is set twice", key.start_mark
                 )
+            seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The file's settings, not yet checked."""
+    text = read_text(path, MAX_STUDY_BYTES)
     try:
-        values = yaml.load(read_text(path), _StrictLoader)
+        _check_size(path, text)
+        values = yaml.load(text, _StrictLoader)
+    except InputError:
+        raise
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise InputError(f"{path}, line {line}: {error.problem}") from None
@@ -46,6 +52,22 @@ def read_settings(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path}: a study holds settings such as `task: sleep`, one on each line")
     return values
+
+
+def _check_size(path: Path, text: str) -> None:
+    """Count the values as they would be once every alias is expanded, before any is built."""
+    total, sizes = 0, dict[str | None, int]()
+    opened: list[tuple[str | None, int]] = []  # Each open collection's anchor, and `total` there.
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            sizes[event.anchor] = MAX_STUDY_VALUES  # An alias inside its own anchor has no end.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = total - before
+        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        check_count(path, len(opened), MAX_STUDY_DEPTH, "levels of nesting")
+        check_count(path, total, MAX_STUDY_VALUES, "values, with aliases expanded,")
 
 
 def checked(values: Mapping[str, Any], source: object) -> Study:

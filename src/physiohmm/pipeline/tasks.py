@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
-from physiohmm.io.records import StudyModel
+from physiohmm.io.records import Entry, StudyModel
 from physiohmm.io.samples import Sample
 from physiohmm.pipeline.settings import Study
 from physiohmm.signals.marks import Marks
 from physiohmm.signals.recording import Recording
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.base import Prediction, Task
+from physiohmm.tasks.base import Prediction, Task, recording_rng
 from physiohmm.tasks.sleep.stages import StageSet, merge_map, stage_set
 from physiohmm.tasks.sleep.staging import Stager
 
@@ -28,6 +27,8 @@ class Binding(ABC):
     """The kinds of channel that are read."""
     sources: tuple[str, ...] = ("signal", "beats")
     """The sheet's columns that features are made from."""
+    default_stages: str | None = None
+    """The stages of a study that sets none, if the task has stages."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -40,8 +41,11 @@ class Binding(ABC):
     def task(self, labels: tuple[str, ...] = ()) -> Task[Any]:
         """`labels` are those found in the annotations, for a task that has none of its own."""
 
-    def content(self, sample: Sample) -> Any:
-        """What features are made from, without the channels; or the features themselves."""
+    def content(self, sample: Sample, notes: list[str]) -> Any:
+        """What features are made from, without the channels; or the features themselves.
+
+        What was left out in reading is added to `notes`.
+        """
         from physiohmm.io.beats import read_beats
         from physiohmm.io.recordings import read_recording
 
@@ -59,10 +63,8 @@ class Binding(ABC):
     def annotated(self, sample: Sample, annotation: Path, features: Any) -> tuple[Any, Marks]:
         """The features that are kept, and the reference."""
 
-    def predict(
-        self, model: StudyModel, features: Any, design: Any, known: Marks | None
-    ) -> Prediction:
-        prediction: Prediction = model.predictor.predict(features, design.decoder)
+    def predict(self, model: StudyModel, entry: Entry, decoder: str) -> Prediction:
+        prediction: Prediction = model.predictor.predict(entry.features, decoder)
         return prediction
 
     def export(self, folder: Path, sample: Sample, marks: Marks) -> None:
@@ -76,10 +78,10 @@ class Binding(ABC):
 
         return recording_start(sample.signal) if sample.signal else None
 
-    def _hypnogram(self, sample: Sample, path: Path, onsets: Floats | None) -> Marks:
+    def _hypnogram(self, sample: Sample, path: Path, features: FeatureTable | None) -> Marks:
         from physiohmm.io.hypnograms import read_hypnogram
 
-        study = self.study
+        study, onsets = self.study, features.onsets if features else None
         found = read_hypnogram(
             path,
             self.stages,
@@ -89,6 +91,7 @@ class Binding(ABC):
             coding=study.coding,
             column=study.label_column,
             line_duration=study.label_duration,
+            table_rows=int((~features.missing).sum()) if features and sample.features else None,
         )
         durations = np.full(len(found.onsets), study.epoch)
         return Marks(found.onsets, durations, found.labels, self.stages.names, found.notes)
@@ -97,20 +100,23 @@ class Binding(ABC):
 class Sleep(Binding):
     roles: tuple[str, ...] = ("eeg", "eog", "emg", "ecg")
     sources: tuple[str, ...] = ("signal", "features", "beats")
+    default_stages = "aasm"
 
     def task(self, labels: tuple[str, ...] = ()) -> Task[FeatureTable]:
         from physiohmm.tasks.sleep.task import SleepTask
 
         return SleepTask(self.stages, self.study.epoch)
 
-    def content(self, sample: Sample) -> Recording | FeatureTable:
+    def content(self, sample: Sample, notes: list[str]) -> Recording | FeatureTable:
         from physiohmm.io.features import read_features
 
         if sample.features and sample.beats:
             raise InputError("a row takes either `features` or `beats`, not both")
         if sample.features:
-            return read_features(sample.features, self.study.epoch)
-        recording: Recording = super().content(sample)
+            table, left_out = read_features(sample.features, self.study.epoch)
+            notes += left_out
+            return table
+        recording: Recording = super().content(sample, notes)
         return recording
 
     def annotated(
@@ -118,7 +124,7 @@ class Sleep(Binding):
     ) -> tuple[FeatureTable, Marks]:
         from physiohmm.io.features import check_no_label_leak
 
-        marks = self._hypnogram(sample, annotation, features.onsets)
+        marks = self._hypnogram(sample, annotation, features)
         if sample.features:
             check_no_label_leak(sample.features, features, marks.labels)
         asleep = np.flatnonzero((marks.labels >= 0) & (marks.labels != self.stages.wake))
@@ -129,15 +135,18 @@ class Sleep(Binding):
         trimmed = replace(features, onsets=features.onsets[kept], values=features.values[kept])
         return trimmed, marks.cut(kept)
 
-    def predict(
-        self, model: StudyModel, features: Any, design: Any, known: Marks | None
-    ) -> Prediction:
+    def predict(self, model: StudyModel, entry: Entry, decoder: str) -> Prediction:
         """A model of finer stages serves a study of coarser ones."""
         stager: Stager = model.predictor
         own, merged = StageSet(model.labels, tuple(map(frozenset, model.covers))), None
         if own != self.stages and stager.labels == model.labels:
             merged = merge_map(own, self.stages), self.stages.names
-        return stager.predict(features, design.decoder, known.labels if known else None, merged)
+        # Labels reach the model only when a partly scored night is to be finished.
+        known = entry.reference.labels if self.study.complete and entry.reference else None
+        return stager.predict(entry.features, decoder, known, merged, self._rng(entry))
+
+    def _rng(self, entry: Entry) -> np.random.Generator:
+        return recording_rng(self.study.seed, entry.recording, len(entry.features.onsets))
 
     def export(self, folder: Path, sample: Sample, marks: Marks) -> None:
         """The table is the hypnogram."""
@@ -152,7 +161,7 @@ class Hypnograms(Sleep):
 
         return HypnogramsTask(self.stages.names, self.stages.wake, self.stages.rem)
 
-    def content(self, sample: Sample) -> Any:
+    def content(self, sample: Sample, notes: list[str]) -> Any:
         if sample.annotation is None:
             raise InputError("a row of this study needs an `annotation`")
         return self.task().sleep_period(self._hypnogram(sample, sample.annotation, None))
@@ -160,12 +169,11 @@ class Hypnograms(Sleep):
     def annotated(self, sample: Sample, annotation: Path, features: Any) -> tuple[Any, Marks]:
         return features, features
 
-    def predict(
-        self, model: StudyModel, features: Any, design: Any, known: Marks | None
-    ) -> Prediction:
+    def predict(self, model: StudyModel, entry: Entry, decoder: str) -> Prediction:
         if model.labels != self.stages.names:
             raise InputError(f"it was fitted to the stages {' '.join(model.labels)}")
-        return Binding.predict(self, model, features, design, known)
+        prediction: Prediction = model.predictor.predict(entry.features, decoder, self._rng(entry))
+        return prediction
 
 
 class Beats(Binding):
@@ -203,15 +211,15 @@ class Segments(Binding):
 
         return SegmentsTask(labels)
 
-    def content(self, sample: Sample) -> Recording:
-        recording: Recording = super().content(sample)
+    def content(self, sample: Sample, notes: list[str]) -> Recording:
+        recording: Recording = super().content(sample, notes)
         if (path := sample.annotation or sample.segments) is None:
             return recording
         marks = self._stretches(sample, path, recording.duration)
         return replace(recording, stretches=np.column_stack([marks.onsets, marks.durations]))
 
     def annotated(self, sample: Sample, annotation: Path, features: Any) -> tuple[Any, Marks]:
-        return features, self._stretches(sample, annotation, super().content(sample).duration)
+        return features, self._stretches(sample, annotation, super().content(sample, []).duration)
 
     def _stretches(self, sample: Sample, path: Path, duration: float) -> Marks:
         from physiohmm.io.marks import read_stretches

@@ -60,6 +60,7 @@ class Rules:
             self.folder = ResultsFolder(self.plan)
             if workflow.is_main_process:
                 self.folder.check()
+                self.folder.prepare()
         except InputError as error:
             sys.exit(f"physiohmm: {error}")
         self.results = str(self.plan.results)

@@ -57,6 +57,12 @@ def _familiar(material: Material) -> Iterator[str]:
                 f"{counted(len(seen), 'recording')} here ({listed(seen, 4)}), so its results on "
                 "them are no test."
             )
+        if namesakes := model.metrics["same_subject_name"]:
+            yield (
+                f"The subjects of {counted(len(namesakes), 'recording')} ({listed(namesakes, 4)}) "
+                f"have the same names as training subjects of “{name}”, though the recordings are "
+                "new to it. If they are the same people, its results on them are no test."
+            )
 
 
 def _training(material: Material) -> Iterator[str]:

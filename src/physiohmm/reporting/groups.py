@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from physiohmm.evaluation.bootstrap import FEWEST_SUBJECTS
 from physiohmm.evaluation.summary import pooled_scores
 from physiohmm.io.tables import BLANKS
 from physiohmm.reporting.comparison import bootstrap_rng, confusions, estimate
@@ -31,7 +32,10 @@ def write(document: Document, material: Material) -> None:
         cells = {sample.recording: sample.extra.get(column, "") for sample in samples}
         if groups := grouped(cells, subjects):
             rows = [_row(material, group, names, subjects) for group, names in groups.items()]
-            caption = f"Pooled kappa by the sheet's column “{column}”, with 95% intervals."
+            caption = (
+                f"Pooled kappa by the sheet's column “{column}”, with a 95% interval where a group "
+                f"has {FEWEST_SUBJECTS} subjects or more."
+            )
             document.table(f"by {column}", rows, caption)
         else:
             left_out.append(f"“{column}”")

@@ -32,6 +32,9 @@ def _audit(document: Document, material: Material) -> None:
     if totals:
         counts = listed((f"{count:,} {label}" for label, count in totals.items()), 30)
         document.text(f"The reference labels of all recordings are {counts}.")
+    left_out = Counter(note for row in usable for note in row["left_out"])
+    columns = [{"Note": note, "Recordings": count} for note, count in left_out.items()]
+    document.table("columns left out", columns, "Columns of the feature tables that are not used.")
     usable.sort(key=lambda row: (-row.get("unusable_share", 0), row.get("scored_share", 1)))
     rows = [_audited(row) for row in usable]
     filled = [title for title in rows[0] if any(row[title] not in (None, "") for row in rows)]
@@ -57,6 +60,10 @@ def _audited(row: dict[str, Any]) -> Row:
         "Channels": ", ".join(named),
         "Gaps (s)": max((own["gap_seconds"] for own in channels), default=None),
         "Unusable (%)": percent("unusable_share"),
+        "Usable, by channel": "; ".join(
+            ", ".join([f"{quality['name']} {quality['usable_share']:.1%}", *quality["notes"]])
+            for quality in row["quality"]
+        ),
         "Labelled (%)": percent("scored_share") or 0.0,
         "Notes": "; ".join(row.get("notes", ())),
     }

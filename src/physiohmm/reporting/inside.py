@@ -1,6 +1,6 @@
 """Inside each model: its chain, what its states emit, and how its training went."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from physiohmm.reporting.document import Document
 from physiohmm.reporting.material import Material
 from physiohmm.reporting.night import stage_colours
 from physiohmm.reporting.wording import counted
+from physiohmm.tasks.base import Outcome
 from physiohmm.tasks.sleep.generative import GenerativeStager
 from physiohmm.tasks.sleep.hybrid import HybridStager
 from physiohmm.tasks.waves.cycle import PARTS
@@ -67,16 +68,16 @@ def _generative_stager(
 
 
 def _hybrid_stager(document: Document, material: Material, name: str, stager: HybridStager) -> None:
-    counts = stager.chain.counted
-    chain = Chain(stager.labels, counts.stationary(), counts.transitions)
-    caption = (
-        "The chain counted in the training hypnograms. The networks change its transitions at "
-        "each epoch, so it rules alone only where the signal is missing."
-    )
-    write_chain(document, name, chain, stage_colours(material.stages(stager.labels)), caption)
     own = (
         material.outcomes.values() if name == material.leader else material.models[name].outcomes()
     )
+    shares, source = _stage_shares(material, name, stager.labels, own)
+    caption = (
+        "The chain counted in the training hypnograms. The networks change its transitions at "
+        f"each epoch, so it rules alone only where the signal is missing. Shares are {source}."
+    )
+    chain = Chain(stager.labels, shares, stager.chain.counted.transitions)
+    write_chain(document, name, chain, stage_colours(material.stages(stager.labels)), caption)
     nights = {o.recording: o.prediction for o in evenly(list(own), _NIGHTS_FOR_PORTRAITS)}
     if not nights:
         return
@@ -93,6 +94,30 @@ def _hybrid_stager(document: Document, material: Material, name: str, stager: Hy
     )
     means = ratio(np.sum(sums, axis=0), np.sum(weights, axis=0))
     emissions.write_means(document, name, prediction.marks.names, inputs.names, means, caption)
+
+
+def _stage_shares(
+    material: Material, name: str, labels: Sequence[str], outcomes: Iterable[Outcome]
+) -> tuple[Floats, str]:
+    """(labels,) shares of the time, and whose they are.
+
+    The chain's stationary distribution will not do: a night ends long before it is reached.
+    """
+    counts: list[Any]
+    if material.models[name].is_trained_here:
+        training = {sample.recording for sample in material.samples if sample.split != "test"}
+        rows = [
+            row
+            for row in material.audit.rows
+            if row["recording"] in training - material.audit.skipped.keys()
+        ]
+        counts = [[row["counts"][label] for label in labels] for row in rows if "counts" in row]
+        source = "those of the training labels"
+    else:
+        counts = [outcome.prediction.details["epochs_by_model_label"] for outcome in outcomes]
+        source = "those of the stages that it gave in this study"
+    totals = np.sum([np.full(len(labels), 1e-9), *counts], axis=0)
+    return totals / totals.sum(), source
 
 
 def _cycle(document: Document, name: str, predictor: Any) -> None:

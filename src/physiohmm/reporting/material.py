@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from physiohmm.evaluation.bootstrap import FEWEST_SUBJECTS
 from physiohmm.io.records import Audit, Entry, StudyModel
 from physiohmm.io.samples import Sample
 from physiohmm.tasks.base import Outcome
@@ -80,6 +81,11 @@ class Material:
     @property
     def scored(self) -> dict[str, ModelResults]:
         return {name: model for name, model in self.ranked.items() if model.is_scored}
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether enough subjects were scored for a bootstrap."""
+        return any(m.metrics["n_subjects"] >= FEWEST_SUBJECTS for m in self.models.values())
 
     @property
     def leader(self) -> str:

@@ -17,8 +17,9 @@ from physiohmm.tasks.sleep.staging import SAMPLED_PATHS
 _SCORING = {
     "sleep": "Agreement was measured on the scored epochs. Sleep statistics follow the AASM's "
     f"definitions, for the decoded hypnogram and for {SAMPLED_PATHS} sampled paths.",
-    "beats": "Beats were matched to the reference within 150 ms, and scored in the classes of "
-    "ANSI/AAMI EC57.",
+    "beats": "Beats were matched to the reference within 150 ms, and scored in the five "
+    "classes of ANSI/AAMI EC57. Symbols were assigned to them as by de Chazal et al. (2004), with "
+    "atrial and nodal escape beats in N.",
     "waves": "Within the stretches that the reference marks, boundaries were matched within "
     "150 ms, and labels were compared every 4 ms.",
     "segments": "Each labelled stretch was scored as one case.",
@@ -134,10 +135,12 @@ def _sleep_inputs(material: Material) -> Iterator[str]:
 
 def _scoring(material: Material) -> Iterator[str]:
     yield _SCORING[material.task]
-    yield (
-        f"Scores were pooled over recordings, with 95% percentile intervals from {RESAMPLES:,} "
-        "bootstrap resamples of the subjects."
-    )
+    yield "Scores were pooled over recordings."
+    if material.has_intervals:
+        yield (
+            f"Their 95% percentile intervals came from {RESAMPLES:,} bootstrap resamples of the "
+            "subjects."
+        )
 
 
 def _usable(material: Material) -> list[dict[str, Any]]:

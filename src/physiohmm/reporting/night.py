@@ -14,7 +14,7 @@ from physiohmm.reporting import style
 from physiohmm.signals.epochs import runs
 from physiohmm.tasks.base import Outcome
 from physiohmm.tasks.sleep.stages import StageSet, stage_set
-from physiohmm.tasks.sleep.summaries import review_rows
+from physiohmm.tasks.sleep.summaries import review_rows, scored_labels, unscored_epochs
 
 REVIEWED = 5
 
@@ -37,13 +37,14 @@ def night_figure(
     figure, axes = _stacked([spare] * bool(spare) + [tall] * (3 if reference else 2))
     decoded, chances = axes[-2:]
     axes[0].set_title(title or style.short(outcome.recording, 80), weight="bold")
-    draw_hypnogram(decoded, edges, prediction.marks.labels, stages, "Model")
+    draw_hypnogram(decoded, edges, scored_labels(prediction), stages, "Model")
     if reference:
         draw_hypnogram(axes[-3], edges, reference.labels, stages, "Reference")
         wrong = (reference.labels >= 0) & (reference.labels != prediction.marks.labels)
         _shade(decoded, edges, wrong, style.RED, 0.05)
     order, colours = stage_order(stages), stage_colours(stages)
-    stacked = np.vstack([prediction.probabilities, prediction.probabilities[-1:]]).T[order[::-1]]
+    shown = prediction.probabilities * ~unscored_epochs(prediction)[:, None]
+    stacked = np.vstack([shown, shown[-1:]]).T[order[::-1]]
     fills = [colours[stage] for stage in order]
     chances.stackplot(edges, stacked, colors=fills[::-1], step="post", lw=0, rasterized=True)
     chances.set(ylim=(0, 1), yticks=[0, 1], ylabel="Probability")

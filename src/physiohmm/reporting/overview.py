@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from physiohmm.evaluation.bootstrap import FEWEST_SUBJECTS
 from physiohmm.reporting import hypnograms
 from physiohmm.reporting.caveats import caveats
 from physiohmm.reporting.comparison import estimate, lead_over
@@ -49,7 +50,7 @@ def _verdict(material: Material) -> Iterator[str]:
     if best.metrics["seen_in_training"]:
         yield "This includes subjects that it was trained on."
     if kappa.interval is None:
-        yield "These subjects are too few for an interval."
+        yield f"These subjects are too few for an interval, which needs {FEWEST_SUBJECTS}."
     if not others:
         return
     rival, results = others[0]
@@ -98,8 +99,9 @@ def _models(document: Document, material: Material) -> None:
             }
         )
     steps = written(material.models[material.leader].metrics["n"])
-    caption = (
-        f"Scores pooled over {steps} {material.step}s, with 95% intervals from a bootstrap over "
-        "subjects."
-    )
+    caption = f"Scores pooled over {steps} {material.step}s."
+    if material.has_intervals:
+        caption += " The 95% intervals are from a bootstrap over subjects."
+    if missing := material.models[material.leader].metrics["missing"]:
+        caption += f" Labels without usable signal count too; “{material.leader}” gave {missing:,}."
     document.table("models", rows, caption)

@@ -38,7 +38,8 @@ def _kappas(document: Document, material: Material) -> None:
         axes.scatter(kappas, heights, 4 if many else 12, style.GREY, lw=0, rasterized=many)
     draw_estimates(axes, list(models), [estimate(m.metrics, "kappa") for m in models.values()])
     axes.set(xlabel="Cohen's kappa", axisbelow=True)
-    caption = "Pooled kappa with its 95% interval (blue), and each recording's own (grey)."
+    pooled = "Pooled kappa with its 95% interval" if material.has_intervals else "Pooled kappa"
+    caption = f"{pooled} (blue), and each recording's own (grey)."
     document.figure("kappa", figure, caption)
 
 

@@ -17,7 +17,7 @@ from physiohmm.reporting.wording import Estimate, counted
 from physiohmm.tasks.base import Outcome
 from physiohmm.tasks.hypnograms.bouts import bouts
 from physiohmm.tasks.sleep.stages import StageSet
-from physiohmm.tasks.sleep.summaries import statistics_rows
+from physiohmm.tasks.sleep.summaries import statistics_rows, unscored_epochs
 
 _MOST_NIGHTS = 200
 _MOST_PANELS = 16
@@ -44,7 +44,7 @@ def write(document: Document, material: Material) -> None:
         "night, so each statistic is also given as its mean over paths sampled from the model.",
         "Without lights-off and lights-on in the sheet, time in bed is the whole recording."
         * any(None in outcome.lights for outcome in scored),
-        "No night is scored completely enough to compare its statistics." * (not agreement),
+        "No night has enough labels and signal to compare its statistics." * (not agreement),
     )
     if agreement:
         _agreement(document, agreement)
@@ -64,7 +64,9 @@ def night_rows(outcome: Outcome, stages: StageSet) -> list[dict[str, Any]]:
 
 
 def _is_main(statistic: str) -> bool:
-    return statistic != "time_in_bed" and not statistic.startswith("mean_bout_")
+    return statistic not in ("time_in_bed", "missing_time") and not statistic.startswith(
+        "mean_bout_"
+    )
 
 
 def _title(statistic: str) -> str:
@@ -125,7 +127,11 @@ def _bland_altman(
 
 
 def _bouts(document: Document, nights: Sequence[Outcome], stages: StageSet, drawn: str) -> None:
-    references = [night.reference.labels for night in nights if night.reference]
+    references = [
+        np.where(unscored_epochs(night.prediction), -1, night.reference.labels)
+        for night in nights
+        if night.reference
+    ]
     decoded = [night.prediction.marks.labels for night in nights]
     sampled = [night.prediction.details["paths"][0] for night in nights]
     sources = {
@@ -159,7 +165,8 @@ def _bouts(document: Document, nights: Sequence[Outcome], stages: StageSet, draw
     figure.supylabel("Share lasting at least so long", fontsize=9)
     style.legend(figure, list(lines), list(lines.values()))
     caption = (
-        f"Bout lengths in minutes, on the scored epochs. The counts are the reference's.{drawn}"
+        "Bout lengths in minutes, on the scored epochs with signal. The counts are the "
+        f"reference's.{drawn}"
     )
     document.figure("bouts", figure, caption)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.models.curves import Curve
 from physiohmm.models.designs import Trained
 from physiohmm.signals.marks import Marks
+from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
 
 Features = TypeVar("Features")
@@ -78,6 +80,11 @@ class Predictor(Protocol[FeaturesIn]):
         """Label one recording. Raises InputError if its features are not those of training."""
 
 
+def recording_rng(seed: int, recording: str, length: int) -> np.random.Generator:
+    """Draws for one recording of `length` steps, which differ from every other recording's."""
+    return np.random.default_rng([seed, length, *sha256(recording.encode()).digest()])
+
+
 class Trainer(ABC, Generic[Features]):
     """Trains one design on one fold's examples, in three steps that may run as separate jobs.
 
@@ -104,6 +111,10 @@ class Trainer(ABC, Generic[Features]):
     ) -> Predictor[Features]:
         """Pick among the parts, or combine them."""
 
+    @abstractmethod
+    def resolved_design(self, prepared: Any, examples: Sequence[Example[Features]]) -> Trained:
+        """The design with the value that each setting left at None has taken."""
+
     def fit_score(
         self, predictor: Any, examples: Sequence[Example[Features]], criterion: str
     ) -> float:
@@ -120,9 +131,20 @@ class Task(ABC, Generic[Features]):
     unused: frozenset[str]
     """The settings of a design that mean nothing here."""
 
-    @abstractmethod
+    most_values_per_step = 50_000
+    """The widest trellis that one of the task's usual sequences can hold in memory."""
+
     def measure(self, recording: Recording) -> Features:
         """One recording's features. They never depend on labels or on other recordings."""
+        return self.measure_with_quality(recording)[0]
+
+    @abstractmethod
+    def measure_with_quality(self, recording: Recording) -> tuple[Features, list[ChannelQuality]]:
+        """The features, and how much of each channel was usable for them."""
+
+    def n_state_groups(self, design: Trained) -> int:
+        """How many times over one model holds the design's `states`."""
+        return 1
 
     @abstractmethod
     def trainer(self, design: Trained) -> Trainer[Features]:

@@ -9,6 +9,9 @@ from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.records import Audit, Entry
 from physiohmm.pipeline.jobs import Job, store
+from physiohmm.signals.sketches import overlapping
+from physiohmm.tasks.sleep import builtin
+from physiohmm.tasks.sleep.statistics import lights_fault
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +34,12 @@ def inspect(job: Job, examples: Sequence[str]) -> tuple[Audit, list[str]]:
     ]
     entries.sort(key=lambda entry: entry.recording)
     skipped = {e.recording: e.fault for e in entries if e.fault} | _odd_features(job, entries)
+    skipped |= _unmet_needs(job, entries)
     usable = [entry for entry in entries if entry.recording not in skipped]
     leaks, notes = _copies(usable, job.context["tested"])
-    faults = leaks
+    faults = leaks + _misplaced_lights(job, usable)
     if skipped and not (job.study.skip_bad and usable):
-        faults = [f"{name}: {fault}" for name, fault in sorted(skipped.items())] + leaks
+        faults = [f"{name}: {fault}" for name, fault in sorted(skipped.items())] + faults
         faults += ["Mend these, or set `skip_bad: true` to go on without them."] * bool(usable)
     rows = [
         {"recording": e.recording, "subject": e.subject, "content": e.content}
@@ -66,6 +70,30 @@ def _odd_features(job: Job, entries: Sequence[Entry]) -> dict[str, str]:
     }
 
 
+def _unmet_needs(job: Job, entries: Sequence[Entry]) -> dict[str, str]:
+    """The recordings that are sound, but not for one of the study's models."""
+    needs, faults = job.context["needs"], {}
+    for entry in (entry for entry in entries if not entry.fault):
+        for quality in entry.facts["quality"] if "amplitude" in needs else ():
+            if fault := quality["amplitude_fault"]:
+                faults[entry.recording] = f"{fault}, since a model has `amplitude: absolute`"
+        for eeg in entry.facts["channels"][:1] if "builtin" in needs else ():
+            if fault := builtin.rate_fault(eeg["name"], eeg["rate"]):
+                faults[entry.recording] = fault
+    return faults
+
+
+def _misplaced_lights(job: Job, entries: Sequence[Entry]) -> list[str]:
+    lights = job.context["lights"]
+    return [
+        f"{entry.recording}: {fault}"
+        for entry in entries
+        if entry.recording in lights
+        and "span" in entry.facts
+        and (fault := lights_fault(lights[entry.recording], *entry.facts["span"]))
+    ]
+
+
 def _copies(
     entries: Sequence[Entry], tested: Sequence[tuple[Sequence[str], Sequence[str]]]
 ) -> tuple[list[str], list[str]]:
@@ -79,12 +107,13 @@ def _copies(
     contents = {entry.recording: entry.content for entry in entries}
     scored = {entry.recording for entry in entries if "counts" in entry.facts}
     leaks, notes = [], []
-    for group in dict.fromkeys(frozenset(own) for own in groups.values() if len(own) > 1):
+    alike = [*groups.values(), *overlapping({entry.recording: entry.sketch for entry in entries})]
+    for group in dict.fromkeys(frozenset(names) for names in alike if len(names) > 1):
         names = " and ".join(sorted(group))
         if any(group & set(train) and group & scored & set(test) for train, test in tested):
             leaks.append(
-                f"{names} have the same content, and would be in both training and test; "
-                "remove the copy, or give them one `subject`"
+                f"{names} have the same content, in whole or in part, and would be in both "
+                "training and test; remove the copy, or give them one `subject`"
             )
         elif len({subjects[name] for name in group}) > 1 or len({contents[n] for n in group}) == 1:
             notes.append(f"{names} have the same content, which leaks nothing into a test.")

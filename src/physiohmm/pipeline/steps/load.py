@@ -16,6 +16,7 @@ from physiohmm.io.records import Entry
 from physiohmm.io.samples import Sample
 from physiohmm.pipeline.jobs import Job
 from physiohmm.pipeline.tasks import binding
+from physiohmm.signals import sketches
 from physiohmm.signals.marks import Marks
 from physiohmm.signals.recording import Recording
 from physiohmm.signals.table import FeatureTable
@@ -53,33 +54,39 @@ def checksums(paths: Iterable[Path | None]) -> dict[str, str]:
 
 def _entry(job: Job, sample: Sample, folder: Path, number: int) -> Entry:
     bound = binding(job.study)
-    content = bound.content(sample)
-    digest, channels = sha256(), []
+    notes: list[str] = []
+    content = bound.content(sample, notes)
+    digest, channels, hashes = sha256(), [], []
     for role in bound.roles:
         for position, name in enumerate(getattr(sample, role)):
             assert sample.signal is not None
             (channel,) = read_recording(sample.signal, eeg=[name], units=job.study.units).eeg
             archive.save(channel_file(folder, number, role, position), channel)
             digest.update(np.ascontiguousarray(channel.samples).data)
+            hashes.append(sketches.signal_sketch(channel))
             gaps = float(np.isnan(channel.samples).sum() / channel.rate)
             own = {"role": role, "name": name, "rate": channel.rate, "gap_seconds": gaps}
             channels.append(own | {"unit": "uV" if channel.calibrated else "unknown"})
     match content:
         case Recording():
             seconds = content.duration
-            if content.beats is not None and not channels:
-                digest.update(content.beats.tobytes())
+            if content.beats is not None:
+                hashes.append(sketches.beats_sketch(content.beats))
+                if not channels:
+                    digest.update(content.beats.tobytes())
         case FeatureTable():
             seconds = len(content.onsets) * job.study.epoch
             # Single precision, so that a copy saved as text still counts as a copy.
             digest.update(np.nan_to_num(content.values).astype(np.float32).tobytes())
+            hashes.append(sketches.table_sketch(content.values))
         case Marks():
             seconds = float(content.durations.sum())
             digest.update(content.labels.tobytes())
+            hashes.append(sketches.hypnogram_sketch(content.labels))
     sums = checksums(getattr(sample, column) for column in bound.sources)
     entry = Entry(sample.recording, features=content, content=digest.hexdigest()[:16])
-    facts = {"seconds": seconds, "channels": channels, "checksums": sums}
+    facts = {"seconds": seconds, "channels": channels, "checksums": sums, "left_out": notes}
     if sample.signal and channels:
         samples_file = max(source_files(sample.signal), key=lambda file: file.stat().st_size)
         facts["source"] = sums[samples_file.name][:16]
-    return replace(entry, facts=facts)
+    return replace(entry, facts=facts, sketch=sketches.joined(hashes))

@@ -1,4 +1,7 @@
-"""The beat classes of ANSI/AAMI EC57."""
+"""The five beat classes of ANSI/AAMI EC57, with symbols assigned as by de Chazal et al. (2004).
+
+That puts the escape beats `e` and `j` in N, whereas WFDB's `bxb` counts them as S.
+"""
 
 LABELS = ("N", "S", "V", "F", "Q")
 # The WFDB symbols that each class stands for.

@@ -6,10 +6,9 @@ import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.evaluation.matching import within
-from physiohmm.signals.ecg import RATE, standard_ecg, strip_of, unusable_spans
+from physiohmm.signals.ecg import RATE, strip_of, unusable_spans
 from physiohmm.signals.epochs import cut
 from physiohmm.signals.heartbeats import beats_in
-from physiohmm.signals.recording import Recording
 from physiohmm.tasks.beats.context import describe
 from physiohmm.tasks.beats.shapes import LAGS, QRS
 
@@ -36,10 +35,9 @@ class Beats:
     strip: dict[str, Array]
 
 
-def measure_beats(recording: Recording) -> Beats:
-    """Of the first ECG channel, at the recording's beat times or else at detected ones."""
-    ecg = standard_ecg(recording.ecg[0])
-    times = beats_in(ecg) if recording.beats is None else recording.beats
+def measure_beats(ecg: Floats, given: Floats | None) -> Beats:
+    """Of a standard ECG (time,), at the `given` times (beats,) or else at detected ones."""
+    times = beats_in(ecg) if given is None else given
     unusable = unusable_spans(ecg)
     marks = np.rint(times * RATE).astype(int)
     missing = within(times, unusable) | (marks > len(ecg))
@@ -69,7 +67,7 @@ def measure_beats(recording: Recording) -> Beats:
     oddest = np.nan_to_num(np.abs(differences[:, QRS]).mean(axis=1))
     # An unusual beat makes a telling strip, but the most unusual one is often noise.
     around = times[np.argsort(oddest)[int(0.99 * len(times))]] if len(times) else 0.0
-    detected = recording.beats is None
+    detected = given is None
     strip = strip_of(ecg, around)
     return Beats(times, before, detected, missing, shapes, differences, context, unusable, strip)
 

@@ -130,6 +130,9 @@ class HybridTrainer(Trainer[Beats]):
         labels = [training_labels(example) for example in examples]
         return BeatHybrid(prepared.bank, tuple(parts), affinity_of(labels) ** _CHAIN_WEIGHT)
 
+    def resolved_design(self, prepared: BeatRows, examples: Sequence[Example[Beats]]) -> Hybrid:
+        return self.design.filled({"passes": _ROUNDS})
+
 
 def affinity_of(labels: Sequence[Integers]) -> Floats:
     """(from, to) how much likelier a class is after another than it is in general."""

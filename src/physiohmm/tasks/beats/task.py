@@ -8,6 +8,8 @@ import numpy as np
 from physiohmm.arrays import Integers
 from physiohmm.errors import InputError
 from physiohmm.models.designs import Generative, Hybrid, Trained
+from physiohmm.signals.ecg import ecg_quality, standard_ecg
+from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.base import Outcome, Task, Trainer
 from physiohmm.tasks.beats.classes import LABELS
@@ -24,10 +26,12 @@ class BeatsTask(Task[Beats]):
     kinds = frozenset({"discrete", "mixture", "autoregressive", "mealy", "duration", "hybrid"})
     unused = frozenset({"amplitude", "context", "supervised", "selection", "hidden"})
 
-    def measure(self, recording: Recording) -> Beats:
+    def measure_with_quality(self, recording: Recording) -> tuple[Beats, list[ChannelQuality]]:
         if not recording.ecg:
             raise InputError("classifying beats needs a channel named under `ecg`")
-        return measure_beats(recording)
+        ecg = standard_ecg(lead := recording.ecg[0])
+        quality = ecg_quality(lead, ecg)
+        return measure_beats(ecg, recording.beats), [quality]
 
     def trainer(self, design: Trained) -> Trainer[Beats]:
         if isinstance(design, Hybrid):

@@ -72,6 +72,11 @@ class BankTrainer(Trainer[Beats]):
     ) -> BeatBank:
         return BeatBank(banks.assemble_bank(prepared, parts), self.design.evidence_weight or 1.0)
 
+    def resolved_design(
+        self, prepared: banks.BankData, examples: Sequence[Example[Beats]]
+    ) -> Generative:
+        return banks.resolved_bank_design(self.design, prepared)
+
 
 def training_labels(example: Example[Beats]) -> Integers:
     """(beats,) classes, or -1 for a beat without a reference or without signal."""

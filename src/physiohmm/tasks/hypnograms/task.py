@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from physiohmm.markov.stays import Stays
 from physiohmm.models import designs
 from physiohmm.models.curves import Curve
 from physiohmm.signals.marks import Marks
+from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.base import Example, Outcome, Prediction, Task, Trainer
 from physiohmm.tasks.hypnograms.bouts import BoutModel, fit_bouts
@@ -24,6 +24,7 @@ from physiohmm.tasks.hypnograms.realism import Judge
 Nights = Sequence[Example[Marks]]
 
 SIMULATIONS = 10
+_LONGEST = 120  # epochs
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +35,11 @@ class HypnogramModels:
     models: dict[str, BoutModel]
     curves: list[Curve] = field(default_factory=list)
 
-    def predict(self, features: Marks, decoder: str) -> Prediction:
+    def predict(
+        self, features: Marks, decoder: str, rng: np.random.Generator | int = 0
+    ) -> Prediction:
         """Forecast each epoch from those before it, and simulate nights of the same length."""
-        stages = features.labels
-        rng = np.random.default_rng(list(sha256(stages.astype("<i8").tobytes()).digest()))
+        stages, rng = features.labels, np.random.default_rng(rng)
         details, forecasts = {}, {}
         for name, model in self.models.items():
             forecasts[name] = model.forecasts(stages)
@@ -64,7 +66,7 @@ class _Counting(Trainer[Marks]):
         self, prepared: None, examples: Nights, part: int, rng: np.random.Generator
     ) -> HypnogramModels:
         nights, ones = [example.features.labels for example in examples], np.ones(self.n_stages)
-        longest, law = self.design.longest or 120, self.design.law
+        longest, law = self.design.longest or _LONGEST, self.design.law
         explicit: Stays = StayTable.geometric(10 * ones, longest)
         if law != "table":
             explicit = StayLaw(law, 3 * ones, ones, longest)
@@ -77,6 +79,9 @@ class _Counting(Trainer[Marks]):
     ) -> HypnogramModels:
         return parts[0]
 
+    def resolved_design(self, prepared: None, examples: Nights) -> designs.Duration:
+        return self.design.filled({"longest": _LONGEST})
+
 
 class HypnogramsTask(Task[Marks]):
     recommended = designs.Duration(law="table")
@@ -86,7 +91,7 @@ class HypnogramsTask(Task[Marks]):
     def __init__(self, labels: tuple[str, ...], wake: int | None, rem: int | None) -> None:
         self.labels, self.wake, self.rem = labels, wake, rem
 
-    def measure(self, recording: Recording) -> Marks:
+    def measure_with_quality(self, recording: Recording) -> tuple[Marks, list[ChannelQuality]]:
         raise InputError("a study of hypnograms reads annotations, not signals")
 
     def sleep_period(self, hypnogram: Marks) -> Marks:

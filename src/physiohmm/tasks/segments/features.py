@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
-from physiohmm.signals.quality import usable_samples
+from physiohmm.signals.quality import ChannelQuality, amplitude_fault, usable_samples
 from physiohmm.signals.recording import Channel, Recording
 from physiohmm.signals.resampling import resampled
 
@@ -33,7 +33,7 @@ class Trace:
     stretches: Floats | None
 
 
-def measure_trace(recording: Recording) -> Trace:
+def measure_trace(recording: Recording) -> tuple[Trace, ChannelQuality]:
     channels = [*recording.eeg, *recording.eog, *recording.emg, *recording.ecg]
     if len(channels) != 1:
         raise InputError(f"classifying segments needs exactly one channel, not {len(channels)}")
@@ -44,8 +44,11 @@ def measure_trace(recording: Recording) -> Trace:
     # Always filtered, so that the top of the band does not give the recording's own rate away.
     samples = resampled(channel, usable, rate, _PASSBAND * rate)
     raw_rate = min(rate, _RAW_EEG_RATE) if recording.eeg or recording.eog else rate
-    kept = Channel(channel.name, samples, rate, channel.calibrated)
-    return Trace(kept, raw_rate, recording.stretches)
+    role = next(role for role in ("eeg", "eog", "emg", "ecg") if getattr(recording, role))
+    fault = amplitude_fault(channel, role)
+    kept = Channel(channel.name, samples, rate, calibrated=not fault)
+    quality = ChannelQuality(channel.name, float(usable.mean()), amplitude_fault=fault)
+    return Trace(kept, raw_rate, recording.stretches), quality
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,8 @@ class Framing:
             )
         if self.absolute and not channel.calibrated:
             raise InputError(
-                f"channel {channel.name!r} has no known unit, which `amplitude: absolute` needs"
+                f"channel {channel.name!r} has no known unit, or an implausible amplitude, and "
+                "this model has `amplitude: absolute`"
             )
         samples, known = channel.samples, np.isfinite(channel.samples)
         if channel.rate > self.rate:

@@ -149,8 +149,15 @@ class SegmentTrainer(Trainer[Trace]):
         self, prepared: SegmentData, parts: Sequence[banks.Runs], examples: Sequence[Example[Trace]]
     ) -> SegmentBank:
         bank = banks.assemble_bank(prepared.data, parts)
-        weight = self.design.evidence_weight or (_RAW_WEIGHT if prepared.framing.size == 1 else 1.0)
+        weight = self.resolved_design(prepared, examples).evidence_weight or 1.0
         return SegmentBank(prepared.framing, bank, prepared.usual_steps, weight)
+
+    def resolved_design(
+        self, prepared: SegmentData, examples: Sequence[Example[Trace]]
+    ) -> Generative:
+        weight = _RAW_WEIGHT if prepared.framing.size == 1 else 1.0
+        design = self.design.filled({"evidence_weight": weight})
+        return banks.resolved_bank_design(design, prepared.data)
 
 
 def labels_among(marks: Marks, labels: Sequence[str]) -> Integers:

@@ -9,6 +9,7 @@ from physiohmm.arrays import Floats, Integers
 from physiohmm.evaluation.agreement import confusion
 from physiohmm.evaluation.summary import study_scores
 from physiohmm.models.designs import Autoregression, Generative, Trained
+from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.base import Outcome, Task, Trainer
 from physiohmm.tasks.segments.features import Trace, measure_trace
@@ -23,8 +24,9 @@ class SegmentsTask(Task[Trace]):
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels = tuple(labels)
 
-    def measure(self, recording: Recording) -> Trace:
-        return measure_trace(recording)
+    def measure_with_quality(self, recording: Recording) -> tuple[Trace, list[ChannelQuality]]:
+        trace, quality = measure_trace(recording)
+        return trace, [quality]
 
     def trainer(self, design: Trained) -> Trainer[Trace]:
         assert isinstance(design, Generative)

@@ -9,13 +9,14 @@ from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
 from physiohmm.models.network import log_softmax
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.sleep.features.bands import BAND_NAMES
+from physiohmm.tasks.sleep.features.bands import BAND_NAMES, PASS_BAND
 from physiohmm.tasks.sleep.hybrid import HybridStager
 from physiohmm.tasks.sleep.stages import StageSet, merge_map, stage_set
 from physiohmm.tasks.sleep.staging import Lattice
 
 PATH = Path(__file__).with_name("builtin.npz")
 EPOCH = 30.0
+SLOWEST_RATE = 2 * PASS_BAND[1]
 FEATURES = tuple(f"eeg1_{name}" for name in BAND_NAMES)
 
 _WAKE_MARGIN = 60  # epochs around sleep, as in the training nights
@@ -32,6 +33,16 @@ def fault(stages: StageSet, epoch: float) -> str | None:
     return None if epoch == EPOCH else f"the built-in model needs an `epoch` of {EPOCH:g} s"
 
 
+def rate_fault(channel: str, rate: float) -> str | None:
+    """Why the built-in model cannot stage an EEG that is sampled at `rate` Hz, if so."""
+    if rate >= SLOWEST_RATE:
+        return None
+    return (
+        f"{channel!r} is sampled at {rate:g} Hz, and the built-in model needs an EEG of at least "
+        f"{SLOWEST_RATE:g} Hz, since it reads the beta band"
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class BuiltinStager(HybridStager):
     """A hybrid that expects long wake around the night, and can learn from scored epochs."""
@@ -40,7 +51,7 @@ class BuiltinStager(HybridStager):
         night = self.scale(features)
         lattice = self.lattice_of(night)
         # Features are scaled within the night, so a day of wake around it must not count.
-        period = _sleep_period(_posteriors(lattice, possible))
+        period = _sleep_period(_posteriors(lattice, possible), np.isnan(night[:, 0]))
         if len(night[period]) < 0.9 * len(night):
             night = self.scale(features, period)
             lattice = self.lattice_of(night)
@@ -74,8 +85,8 @@ def _posteriors(lattice: Lattice, possible: Booleans | None) -> Floats:
     return lattice.model.posteriors([lattice.observations], [possible])[0]
 
 
-def _sleep_period(posteriors: Floats) -> slice:
-    asleep = np.convolve(posteriors[:, 0] < 0.5, np.ones(_PERSISTENT))
+def _sleep_period(posteriors: Floats, missing: Booleans) -> slice:
+    asleep = np.convolve((posteriors[:, 0] < 0.5) & ~missing, np.ones(_PERSISTENT))
     ends = np.flatnonzero(asleep >= _PERSISTENT)
     if not ends.size:
         return slice(None)

@@ -24,7 +24,7 @@ from physiohmm.markov.topology import Topology, from_mask
 from physiohmm.models import designs
 from physiohmm.models.curves import Curve
 from physiohmm.models.encoder import Encoder, fit_encoder
-from physiohmm.models.generative import Problem, pick, setting, topology_of, train_starts
+from physiohmm.models.generative import Problem, pick, resolved, setting, topology_of, train_starts
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Trainer
 from physiohmm.tasks.sleep.inputs import Inputs, fit_inputs, with_context
@@ -134,6 +134,12 @@ class GenerativeTrainer(Trainer[FeatureTable]):
             portraits=sums / occupancy[:, None],
             codeword_use=np.bincount(codes[codes >= 0], minlength=problem.n_symbols),
         )
+
+    def resolved_design(self, prepared: NightEncoder, examples: Nights) -> designs.Generative:
+        design = self._design(examples)
+        if design.supervised:  # Any stage may follow any other, whatever the order within one.
+            design = design.filled({"start": "kmeans"})
+        return resolved(design, prepared.encoder, topology_of(design, setting(design.states, 1)))
 
     def fit_score(self, predictor: Any, examples: Nights, criterion: str) -> float:
         present, labels = np.unique(predictor.state_labels), labels_of(examples)

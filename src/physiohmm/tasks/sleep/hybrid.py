@@ -12,7 +12,7 @@ from physiohmm.models import designs
 from physiohmm.models.curves import Curve
 from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain
 from physiohmm.models.linear import Discriminant, fit_discriminant
-from physiohmm.models.network import Network, Recipe, fit_network, updates_for
+from physiohmm.models.network import Network, Recipe, default_passes, fit_network, updates_for
 from physiohmm.models.variation import fit_variation
 from physiohmm.quantization.projection import Projection, fit_scaling
 from physiohmm.signals.table import FeatureTable
@@ -99,6 +99,7 @@ class HybridTrainer(Trainer[FeatureTable]):
     def train(
         self, prepared: NightScaler, examples: Nights, part: int, rng: np.random.Generator
     ) -> tuple[Network, Floats]:
+        examples = _complete(examples, prepared.inputs)
         labels = _usable(examples, _left_out(examples, part))
         updates = updates_for(sum(int((own >= 0).sum()) for own in labels), self.design.passes)
         usual_length = 0 if self.design.context is False else np.median(list(map(len, labels)))
@@ -118,7 +119,7 @@ class HybridTrainer(Trainer[FeatureTable]):
     def assemble(
         self, prepared: NightScaler, parts: Sequence[tuple[Network, Floats]], examples: Nights
     ) -> HybridStager:
-        labels = labels_of(examples)
+        examples, labels = _complete(examples, prepared.inputs), labels_of(examples)
         plenty = sum(int((own >= 0).sum()) for own in labels) >= _EPOCHS_FOR_CONTEXT
         reach = _REACH if plenty and self.design.context is not False else 0
         nights, every = [prepared(example.features) for example in examples], thinning(examples)
@@ -151,6 +152,20 @@ class HybridTrainer(Trainer[FeatureTable]):
             chain,
             fit_variation(chain.model, [chain.scores(own) for own in opinions], unseen),
         )
+
+    def resolved_design(self, prepared: NightScaler, examples: Nights) -> designs.Hybrid:
+        scored = sum(int((labels >= 0).sum()) for labels in labels_of(examples))
+        return self.design.filled({"passes": default_passes(scored), "context": True})
+
+
+def _complete(examples: Nights, inputs: Inputs) -> Nights:
+    """The nights as the model sees them. Only those that lose an epoch are copied."""
+    return [
+        replace(night, features=inputs.without_incomplete_epochs(night.features))
+        if inputs.lost_channels(night.features).any()
+        else night
+        for night in examples
+    ]
 
 
 def _left_out(examples: Nights, part: int) -> list[Booleans]:

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats
 from physiohmm.errors import InputError
-from physiohmm.signals.table import FeatureTable
+from physiohmm.signals.table import FeatureTable, channel_columns
 
 _MOVES_WITH_GAIN = re.compile(r"(eeg|eog|emg)\d+_log_")
-_CHANNEL = re.compile(r"((eeg|eog|emg)\d+|heart)_")
 _MOST_ROWS = 200_000
 _SKEWED = 0.6
 
@@ -20,7 +19,8 @@ _SKEWED = 0.6
 class Inputs:
     """`plain` marks the features also shown as they are. Those with a finite `origin` have a long
     upper tail, and become logarithms of their distance above it, at least `margin`. `spread` is
-    a usual night's. All are (features,). If `ranked`, a long night's relative values are ranks.
+    a usual night's, and infinite for a feature that training could not learn from.
+    All are (features,). If `ranked`, a long night's relative values are ranks.
     """
 
     names: tuple[str, ...]
@@ -35,7 +35,8 @@ class Inputs:
         values = self.values(table)
         low, middle, high = night_quantiles(values[period])
         # A short or one-stage recording has too small a spread, so the usual one weighs in.
-        trust = len(values[period]) / (len(values[period]) + 200)
+        measured = int((~np.isnan(values[period]).all(axis=1)).sum())
+        trust = measured / (measured + 200)
         if self.ranked:
             relative = (
                 trust * _ranks(values, period) + (1 - trust) * (values - middle) / self.spread
@@ -45,15 +46,32 @@ class Inputs:
         return np.hstack([values[:, self.plain], relative])
 
     def lost_channels(self, table: FeatureTable) -> Booleans:
-        """(epochs, channels) True where a channel gave nothing. A user's table is one channel."""
-        channels = np.array([found[0] if (found := _CHANNEL.match(n)) else "" for n in self.names])
-        unknown = np.isnan(self.values(table))
-        return np.column_stack(
-            [unknown[:, channels == own].all(axis=1) for own in np.unique(channels)]
-        )
+        """(epochs, channels) True where most of what the model learnt from a channel is unknown.
+
+        Features whose names tell no channel count as one, which any that is blank all night loses.
+        """
+        unknown, learnt = np.isnan(self._columns(table)), np.isfinite(self.spread)
+        lost = [unknown.all(axis=1)] if not learnt.any() else []
+        for channel, places in channel_columns(self.names).items():
+            if (used := unknown[:, places][:, learnt[places]]).size:
+                is_dead = not channel and used.all(axis=0).any()
+                lost.append((used.mean(axis=1) > 0.5) | is_dead)
+        return np.column_stack(lost)
+
+    def without_incomplete_epochs(self, table: FeatureTable) -> FeatureTable:
+        """With every epoch that lacks a channel blanked, as no model learns to do without one."""
+        incomplete = self.lost_channels(table).any(axis=1, keepdims=True)
+        return replace(table, values=np.where(incomplete, np.nan, table.values))
 
     def values(self, table: FeatureTable) -> Floats:
         """(epochs, features) of this model's features, with long tails drawn in."""
+        values = self._columns(self.without_incomplete_epochs(table)).astype(float)
+        tailed = np.isfinite(self.origin)
+        above = np.maximum(values[:, tailed] - self.origin[tailed], 0)
+        values[:, tailed] = np.log(above + self.margin[tailed])
+        return values
+
+    def _columns(self, table: FeatureTable) -> Floats:
         if absent := [name for name in self.names if name not in table.names]:
             raise InputError(
                 f"the model needs {len(absent)} features that this recording lacks, such as "
@@ -62,14 +80,11 @@ class Inputs:
         uses_gain = (self.plain & moves_with_gain(self.names)).any()
         if uses_gain and table.uncalibrated:
             raise InputError(
-                f"the unit of {table.uncalibrated[0]!r} is unknown; declare it under `units`, "
-                "or set `amplitude: relative`"
+                f"the unit of {table.uncalibrated[0]!r} is unknown, or its amplitude implausible, "
+                "and this model has `amplitude: absolute`; declare the unit under `units`, or "
+                "correct the header"
             )
-        values = table.values[:, [table.names.index(name) for name in self.names]].astype(float)
-        tailed = np.isfinite(self.origin)
-        above = np.maximum(values[:, tailed] - self.origin[tailed], 0)
-        values[:, tailed] = np.log(above + self.margin[tailed])
-        return values
+        return table.values[:, [table.names.index(name) for name in self.names]]
 
 
 def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool) -> Inputs:
@@ -78,7 +93,8 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool) -> Inputs:
     low, middle, high = night_quantiles(thinned([table.values for table in tables]))
     tailed = ~gain & (middle > low) & (high + low - 2 * middle > _SKEWED * (high - low))
     margin = np.where(tailed, (middle - low) / 4, 1.0)
-    inputs = Inputs(names, ~gain | absolute, np.where(tailed, low - margin, np.inf), margin, margin)
+    origin, seen = np.where(tailed, low - margin, np.inf), np.where(np.isnan(middle), np.inf, 1.0)
+    inputs = Inputs(names, ~gain | absolute, origin, margin, seen)
     spreads = np.array([np.ptp(night_quantiles(inputs.values(t)), axis=0) for t in tables])
     usual = night_quantiles(np.where(spreads > 0, spreads, np.nan))[1]
     return Inputs(names, inputs.plain, inputs.origin, margin, np.nan_to_num(usual, nan=np.inf))

@@ -152,6 +152,8 @@ def _key(label: str) -> str:
     text = label.casefold().strip()
     if re.fullmatch(r"[-+]?\d+", text):
         return text
+    if re.fullmatch(r"s {2}\d", text):  # BrainVision's triggers, in whatever file they end up.
+        return text
     text = re.sub(r"[^\w?]|_", "", text)
     found = re.fullmatch(r"(?:sleep)?(stage)?(.+?)(?:sleep)?", text)
     if found is None:

@@ -33,9 +33,11 @@ class Lattice:
     no_chain: Floats
     variation: Floats | None = None
 
-    def sample(self, allowed: list[Booleans] | None) -> dict[str, Integers]:
+    def sample(
+        self, allowed: list[Booleans] | None, rng: np.random.Generator
+    ) -> dict[str, Integers]:
         """States (paths, epochs); with a `variation`, also some for nights that differ."""
-        model, night, rng = self.model, self.observations, np.random.default_rng(0)
+        model, night = self.model, self.observations
         drawn = {"paths": model.sample_paths([night], SAMPLED_PATHS, rng, allowed)[0]}
         if self.variation is not None:
             mask = allowed[0] if allowed else None
@@ -65,15 +67,15 @@ class Stager(ABC):
         decoder: str,
         known: Integers | None = None,
         merged: tuple[Integers, tuple[str, ...]] | None = None,
+        rng: np.random.Generator | int = 0,
     ) -> Prediction:
         """Stage a night. `known` (epochs,) holds a person's labels, -1 elsewhere; they are kept.
 
         `merged` gives each of the model's stages its place among coarser ones, and their names.
+        `rng` draws the sampled paths.
         """
         lost = self.inputs.lost_channels(features)
-        missing = np.asarray(lost.all(axis=1))
-        if missing.all():
-            raise InputError("no epoch has usable signal in the channels that the model reads")
+        missing = np.asarray(lost.any(axis=1))
         places, names = merged or (np.arange(len(self.labels)), self.labels)
         possible = None if known is None else (known[:, None] == places) | (known[:, None] < 0)
         lattice = self.lattice(features, possible)
@@ -89,12 +91,13 @@ class Stager(ABC):
             wanted = (known[:, None] == state_labels) & (known[:, None] >= 0)
             allowed = [wanted | ~wanted.any(axis=1, keepdims=True)]
         try:
-            probabilities = model.posteriors(night, allowed)[0] @ members
+            posteriors = model.posteriors(night, allowed)[0]
         except ImpossibleSequenceError:
             raise InputError("the model's topology leaves no path through this recording") from None
+        probabilities = posteriors @ members
         details: dict[str, Array] = {
             name: state_labels[states].astype(np.int8)
-            for name, states in lattice.sample(allowed).items()
+            for name, states in lattice.sample(allowed, np.random.default_rng(rng)).items()
         }
         decoded = {
             "viterbi": state_labels[model.viterbi(night, allowed)[0]],
@@ -108,6 +111,10 @@ class Stager(ABC):
             for labels in (*decoded.values(), *details.values()):
                 labels[..., scored] = known[scored]
         durations = np.full(len(features.onsets), self.epoch)
+        occupancy = posteriors[~missing].sum(axis=0)
+        details["epochs_by_model_label"] = np.bincount(
+            lattice.state_labels, occupancy, len(self.labels)
+        )
         details["novelty"] = np.array(self.novelty(self.inputs, features))
         marks = Marks(features.onsets, durations, decoded[decoder], names)
         return Prediction(marks, probabilities, decoded, columns, details)

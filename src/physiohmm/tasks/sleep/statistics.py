@@ -2,12 +2,50 @@
 
 import numpy as np
 
-from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.evaluation.agreement import ratio
+from physiohmm.signals.epochs import runs
 from physiohmm.signals.marks import Marks
 from physiohmm.tasks.sleep.stages import StageSet
 
 Lights = tuple[float | None, float | None]
+
+LONGEST_BRIDGED = 60.0  # seconds without signal or label that hide no more than a movement does
+MOST_UNSCORED = 0.05  # of the time in bed; beyond it, a night's totals are unknown
+
+
+def long_gaps(unknown: Booleans, epoch: float) -> Booleans:
+    """(epochs,) the runs of `unknown` (epochs,) that last more than `LONGEST_BRIDGED`."""
+    gaps = np.zeros(len(unknown), bool)
+    for start, stop in runs(unknown):
+        gaps[start:stop] = (stop - start) * epoch > LONGEST_BRIDGED
+    return gaps
+
+
+def knowable_statistics(paths: Integers, stages: StageSet, epoch: float) -> dict[str, Floats]:
+    """As `sleep_statistics`, with NaN for what the unscored epochs, the same in all paths, hide."""
+    statistics, unscored = sleep_statistics(paths, stages, epoch), paths[0] < 0
+    if unscored.sum() > MOST_UNSCORED * len(unscored) or not len(unscored):
+        for name in statistics.keys() - {"time_in_bed", "sleep_latency", "rem_latency"}:
+            statistics[name][:] = np.nan
+    first_gap = _first(long_gaps(unscored, epoch)[None])[0] * epoch / 60
+    onset = statistics.get("sleep_latency", np.full(len(paths), np.nan))
+    ends = {"sleep_latency": onset, "rem_latency": onset + statistics.get("rem_latency", 0)}
+    for name in () if np.isnan(first_gap) else ends.keys() & statistics.keys():
+        # Leaving out only the paths that reach the gap would make the latency look short.
+        if (ends[name] < first_gap).mean() < 0.95:
+            statistics[name] = np.full(len(paths), np.nan)
+    return statistics
+
+
+def lights_fault(lights: Lights, start: float, end: float) -> str | None:
+    """Why `lights` leave no time in bed, in a recording from `start` to `end` seconds, if so."""
+    off, on = lights
+    if off is not None and off >= end:
+        return f"lights-off at {off:g} s lies past the end of the recording, at {end:g} s"
+    if on is not None and on <= start:
+        return f"lights-on at {on:g} s lies before the first epoch, at {start:g} s"
+    return None
 
 
 def in_bed(marks: Marks, lights: Lights) -> slice:

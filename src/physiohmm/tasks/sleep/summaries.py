@@ -6,25 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.evaluation.summary import number
-from physiohmm.tasks.base import Outcome
+from physiohmm.tasks.base import Outcome, Prediction
 from physiohmm.tasks.sleep.stages import StageSet
-from physiohmm.tasks.sleep.statistics import in_bed, sleep_statistics
+from physiohmm.tasks.sleep.statistics import MOST_UNSCORED, in_bed, knowable_statistics, long_gaps
 
 Row = dict[str, Any]
 
 _DOUBTFUL = 0.7
-_LEAST_SCORED = 0.95
+# What each missing minute could add a minute to, besides the minutes in each stage.
+_TOTALS = ("total_sleep_time", "wake_after_sleep_onset")
+
+
+def unscored_epochs(prediction: Prediction) -> Booleans:
+    """(epochs,) True where the label is only the chain's guess across more than a minute."""
+    guessed = prediction.columns["missing"] & ~prediction.columns.get("scored", np.False_)
+    return long_gaps(guessed, float(prediction.marks.durations[0]))
+
+
+def scored_labels(prediction: Prediction) -> Integers:
+    """(epochs,) the labels, with -1 in the `unscored_epochs`."""
+    return np.where(unscored_epochs(prediction), -1, prediction.marks.labels)
 
 
 def statistics_rows(outcome: Outcome, stages: StageSet) -> list[Row]:
     """Each statistic as decoded, over the sampled paths, and by a nearly complete reference."""
-    marks = outcome.prediction.marks
+    marks, details = outcome.prediction.marks, outcome.prediction.details
     bed, epoch = in_bed(marks, outcome.lights), float(marks.durations[0])
-    details = outcome.prediction.details
+    unscored = unscored_epochs(outcome.prediction)[bed]
     decoded, sampled, varied = (
-        sleep_statistics(paths[:, bed], stages, epoch)
+        knowable_statistics(np.where(unscored, -1, paths[:, bed]), stages, epoch)
         for paths in (
             marks.labels[None],
             details["paths"],
@@ -34,21 +46,31 @@ def statistics_rows(outcome: Outcome, stages: StageSet) -> list[Row]:
     expected = {}
     if outcome.reference is not None:
         reference = outcome.reference.labels[None, bed]
-        if (reference >= 0).sum() >= _LEAST_SCORED * reference.size:
-            expected = sleep_statistics(reference, stages, epoch)
+        if (reference < 0).sum() <= MOST_UNSCORED * reference.size:
+            expected = knowable_statistics(reference, stages, epoch)
+    missing = unscored.sum() * epoch / 60
+    for statistics in (decoded, sampled, varied):
+        statistics["missing_time"] = np.array([missing])
     rows = []
     for name, values in decoded.items():
         low, high = np.quantile(_defined(varied[name]), [0.025, 0.975])
+        if name in _TOTALS or name.startswith("minutes_"):
+            high += missing
+        elif name == "sleep_efficiency" and missing:
+            high += 100 * unscored.mean()
+        mean = _defined(sampled[name]).mean()
+        if np.isnan(mean + low):
+            mean = low = high = np.nan
         rows.append(
             {
                 "recording": outcome.recording,
                 "subject": outcome.subject,
                 "statistic": name,
                 "decoded": values[0],
-                "mean": _defined(sampled[name]).mean(),
+                "mean": mean,
                 "low": low,
                 "high": high,
-                "reference": expected[name][0] if expected else np.nan,
+                "reference": expected[name][0] if name in expected else np.nan,
             }
         )
     return rows
@@ -90,7 +112,8 @@ def review_rows(outcome: Outcome) -> list[Row]:
     """A night's runs of doubtful epochs, those with the most expected errors first."""
     marks, probabilities = outcome.prediction.marks, outcome.prediction.probabilities
     confidence = probabilities[np.arange(len(marks.labels)), marks.labels]
-    edges = np.flatnonzero(np.diff(confidence < _DOUBTFUL, prepend=False, append=False))
+    doubtful = (confidence < _DOUBTFUL) & ~unscored_epochs(outcome.prediction)
+    edges = np.flatnonzero(np.diff(doubtful, prepend=False, append=False))
     runs = sorted(map(slice, edges[::2], edges[1::2]), key=lambda run: (confidence[run] - 1).sum())
     rows = []
     for rank, run in enumerate(runs, 1):

@@ -8,6 +8,7 @@ import numpy as np
 from physiohmm.arrays import Integers
 from physiohmm.evaluation import agreement, summary
 from physiohmm.models import designs
+from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Outcome, Task, Trainer
@@ -27,10 +28,16 @@ class SleepTask(Task[FeatureTable]):
     def __init__(self, stages: StageSet, epoch: float) -> None:
         self.stages, self.labels, self.epoch = stages, stages.names, epoch
 
-    def measure(self, recording: Recording) -> FeatureTable:
-        from physiohmm.tasks.sleep.features.extract import extract_features
+    def measure_with_quality(
+        self, recording: Recording
+    ) -> tuple[FeatureTable, list[ChannelQuality]]:
+        from physiohmm.tasks.sleep.features.extract import features_and_quality
 
-        return extract_features(recording, self.epoch)
+        return features_and_quality(recording, self.epoch)
+
+    def n_state_groups(self, design: designs.Trained) -> int:
+        is_free = isinstance(design, designs.Generative) and not design.supervised
+        return 1 if is_free else len(self.labels)
 
     def trainer(self, design: designs.Trained) -> Trainer[FeatureTable]:
         if isinstance(design, designs.Hybrid):
@@ -66,7 +73,6 @@ class SleepTask(Task[FeatureTable]):
             "calibration_error": summary.number(agreement.calibration_error(bins)),
             "calibration": bins.tolist(),
             "unscored": sum(int((own < 0).sum()) for own in references),
-            "missing": sum(int(p.columns["missing"].sum()) for _, p in pairs),
             "sleep_statistics": summaries.statistics_agreement(rows),
             "recordings": {
                 outcome.recording: {"subject": outcome.subject, **summary.scores(own, self.labels)}

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from physiohmm.arrays import Floats
-from physiohmm.signals.ecg import RATE, standard_ecg
-from physiohmm.signals.heartbeats import beats_in
+from physiohmm.signals.ecg import RATE
 from physiohmm.signals.qrs import find_complexes
-from physiohmm.signals.recording import Recording
 
 STRIDE = 2  # samples in a step
 STEP_RATE = RATE / STRIDE
@@ -32,11 +30,6 @@ class Leads:
 
     signals: tuple[Floats, ...]
     beats: Floats
-
-
-def measure_leads(recording: Recording) -> Leads:
-    signals = tuple(standard_ecg(channel) for channel in recording.ecg)
-    return Leads(signals, beats_in(signals[0]))
 
 
 def derivatives(ecg: Floats) -> Floats:

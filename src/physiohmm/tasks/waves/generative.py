@@ -10,7 +10,7 @@ from physiohmm.markov import HiddenModel, Run, Scores
 from physiohmm.models.curves import Curve
 from physiohmm.models.designs import Generative
 from physiohmm.models.encoder import Encoder, fit_encoder
-from physiohmm.models.generative import Problem, pick, setting, train_starts
+from physiohmm.models.generative import Problem, pick, resolved, setting, train_starts
 from physiohmm.signals.epochs import runs
 from physiohmm.tasks.base import Example, Prediction, Trainer
 from physiohmm.tasks.waves.cycle import PARTS, cycle
@@ -97,3 +97,8 @@ class CycleTrainer(Trainer[Leads]):
     ) -> WaveCycle:
         model, curves = pick([run for own in parts for run in own], sum(map(len, prepared.parts)))
         return WaveCycle(prepared.encoder, model, self.design.evidence_weight or 1.0, tuple(curves))
+
+    def resolved_design(
+        self, prepared: WaveSequences, examples: Sequence[Example[Leads]]
+    ) -> Generative:
+        return resolved(self.design, prepared.encoder, cycle(self.per_part))

@@ -87,10 +87,7 @@ class HybridTrainer(Trainer[Leads]):
             ecg, parts = varied(excerpt, rng)
             inputs.append(_scaled(prepared.scaling, surroundings(ecg)).astype(np.float16))
             targets.append(parts)
-        marked = sum(int((own.states >= 0).sum()) for own in excerpts)
-        updates = -(-(self.design.passes or 50) * marked // _STEPS_PER_UPDATE)
-        if self.design.passes is None:
-            updates = min(max(updates, _UPDATES // 10), _UPDATES)
+        updates = self._updates(excerpts)
         recipe = Recipe(self.design.hidden, updates, dropout=0.1, drift=0.0, noise=0.1)
         return fit_network(inputs, targets, len(PARTS), recipe, rng)
 
@@ -105,6 +102,18 @@ class HybridTrainer(Trainer[Leads]):
         chain = starts.hmm_from_paths(paths, shape, Scores(shape.n_states))
         curves = tuple(Curve(history, "scheduled", True, group="network") for _, history in parts)
         return WaveHybrid(prepared.scaling, tuple(network for network, _ in parts), chain, curves)
+
+    def resolved_design(self, prepared: WaveExcerpts, examples: Sequence[Example[Leads]]) -> Hybrid:
+        steps = self._updates(prepared.excerpts) * _STEPS_PER_UPDATE
+        return self.design.filled({"passes": round(steps / _marked_steps(prepared.excerpts))})
+
+    def _updates(self, excerpts: Sequence[Excerpt]) -> int:
+        updates = -(-(self.design.passes or 50) * _marked_steps(excerpts) // _STEPS_PER_UPDATE)
+        return updates if self.design.passes else min(max(updates, _UPDATES // 10), _UPDATES)
+
+
+def _marked_steps(excerpts: Sequence[Excerpt]) -> int:
+    return sum(int((excerpt.states >= 0).sum()) for excerpt in excerpts)
 
 
 def varied(excerpt: Excerpt, rng: np.random.Generator) -> tuple[Floats, Integers]:

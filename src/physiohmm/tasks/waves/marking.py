@@ -71,7 +71,7 @@ def _decoded(ecg: Floats, model: HiddenModel, score: Scorer, decoder: str) -> It
         (posteriors,) = model.posteriors([scores])
         posteriors = posteriors.reshape(len(scores), len(PARTS), per_part).sum(axis=2)
         if decoder == "posterior":
-            path = _best_parts(_any_legal_order(), np.log(posteriors + 1e-9), entry)
+            path = closest_legal_path(posteriors, entry)
         else:
             path = _best_parts(model, scores, entry)
         changes = np.flatnonzero(np.diff(path, prepend=-1 if entry is None else entry))
@@ -88,12 +88,18 @@ def _best_parts(model: HiddenModel, scores: Floats, entry: int | None) -> Intege
     return model.viterbi([scores], [allowed])[0] // per_part
 
 
-def _any_legal_order() -> HMM:
-    """Each step's likeliest part could break the cycle; this keeps to it, and favours no path."""
-    arcs = cycle(1).arcs / len(PARTS)
-    # Rows must sum to one, so what is left over goes to staying.
-    arcs += np.diag(1 - arcs.sum(axis=1))
-    return HMM(np.full(len(PARTS), 1 / len(PARTS)), arcs, Scores(len(PARTS)))
+def closest_legal_path(posteriors: Floats, entry: int | None = None) -> Integers:
+    """(steps,) the legal path whose `posteriors` (steps, parts) have the largest product.
+
+    Each step's likeliest part could break the cycle. The path starts in the part `entry`, if given.
+    """
+    arcs = cycle(1).arcs
+    successors = arcs.sum(axis=1)
+    chain = HMM(np.full(len(PARTS), 1 / len(PARTS)), arcs / successors[:, None], Scores(len(PARTS)))
+    # A chain's rows must sum to one. This takes that back out, so that every legal move is free.
+    scores = np.log(posteriors + 1e-9)
+    scores[:-1] += np.log(successors)
+    return _best_parts(chain, scores, entry)
 
 
 def _bouts(

@@ -5,6 +5,7 @@ import numpy as np
 from physiohmm.signals.blocks import RATE, Block
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.recording import Channel
+from physiohmm.signals.screening import screen
 from physiohmm.signals.spectra import Spectra, welch
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.columns import Columns, feature_table, measure_blocks
@@ -23,6 +24,11 @@ BAND_NAMES = tuple(f"{kind}_{band}" for kind in ("log", "share") for band in BAN
 
 def band_features(channel: Channel, epoch: float) -> FeatureTable:
     """The ten `eeg1_` band columns of `extract_features` alone, at a fraction of its cost."""
+    return measure_bands(screen(channel, "eeg", {}).channel, epoch)
+
+
+def measure_bands(channel: Channel, epoch: float) -> FeatureTable:
+    """As `band_features`, for a channel that has been screened."""
     onsets = epoch_onsets(len(channel.samples) / channel.rate, epoch)
     columns = measure_blocks(_measure, BAND_NAMES, channel, onsets, epoch)
     return feature_table(onsets, {"eeg1": columns}, () if channel.calibrated else (channel.name,))

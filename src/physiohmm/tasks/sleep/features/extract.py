@@ -1,42 +1,64 @@
 """All the features of a recording."""
 
-from itertools import chain
+import numpy as np
 
 from physiohmm.errors import InputError
+from physiohmm.signals.ecg import ecg_quality, standard_ecg
 from physiohmm.signals.epochs import epoch_onsets
-from physiohmm.signals.heartbeats import detect_beats
+from physiohmm.signals.heartbeats import beats_in
+from physiohmm.signals.quality import ChannelQuality, amplitude_fault
 from physiohmm.signals.recording import Recording
+from physiohmm.signals.screening import screen
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.sleep.features.columns import feature_table
+from physiohmm.tasks.sleep.features.columns import Columns, feature_table
 from physiohmm.tasks.sleep.features.eeg import eeg_columns
 from physiohmm.tasks.sleep.features.emg import emg_columns
 from physiohmm.tasks.sleep.features.eog import eog_columns
 from physiohmm.tasks.sleep.features.heart import heart_columns
 
+_MEASURES = {"eeg": eeg_columns, "eog": eog_columns, "emg": emg_columns}
+
 
 def extract_features(recording: Recording, epoch: float) -> FeatureTable:
-    """One row for every whole epoch of that many seconds.
+    """One row for every whole epoch of that many seconds, with NaN where a channel is unusable.
 
     Columns are named by role and position, as in `eeg2_log_delta`, because leads differ between
     subjects. The names depend only on how many channels each role has. The `heart_` columns come
     from the given beats or, without them, from the first ECG channel.
     """
+    return features_and_quality(recording, epoch)[0]
+
+
+def features_and_quality(
+    recording: Recording, epoch: float
+) -> tuple[FeatureTable, list[ChannelQuality]]:
+    """As `extract_features`, and the share of the epochs in which each channel gave features."""
     onsets = epoch_onsets(recording.duration, epoch)
-    roles = (
-        ("eeg", recording.eeg, eeg_columns),
-        ("eog", recording.eog, eog_columns),
-        ("emg", recording.emg, emg_columns),
-    )
-    sources = {
-        f"{role}{position}": measure(channel, onsets, epoch)
-        for role, channels, measure in roles
-        for position, channel in enumerate(channels, start=1)
-    }
+    sources: dict[str, Columns] = {}
+    qualities, eeg_steps = [], dict[int, float]()
+    for role, measure in _MEASURES.items():
+        for position, channel in enumerate(getattr(recording, role), start=1):
+            screened = screen(channel, role, eeg_steps)
+            eeg_steps = eeg_steps or dict(screened.gain_steps)
+            sources[f"{role}{position}"] = columns = measure(screened.channel, onsets, epoch)
+            fault = amplitude_fault(screened.channel, role)
+            qualities.append(ChannelQuality(channel.name, _share(columns), screened.notes, fault))
     if recording.beats is not None:
         sources["heart"] = heart_columns(recording.beats, onsets, epoch)
+        qualities.append(ChannelQuality("beat times", _share(sources["heart"])))
     elif recording.ecg:
-        sources["heart"] = heart_columns(detect_beats(recording.ecg[0]), onsets, epoch)
+        ecg = standard_ecg(lead := recording.ecg[0])
+        readable = ecg_quality(lead, ecg).usable_share
+        sources["heart"] = heart_columns(beats_in(ecg), onsets, epoch)
+        share = _share(sources["heart"])
+        notes = ("too few normal RR intervals",) if share < readable - 0.1 else ()
+        qualities.append(ChannelQuality(lead.name, share, notes))
     if not sources:
         raise InputError("Sleep features need an EEG, EOG, EMG or ECG channel, or beat times.")
-    channels = chain(recording.eeg, recording.eog, recording.emg)
-    return feature_table(onsets, sources, tuple(c.name for c in channels if not c.calibrated))
+    uncalibrated = tuple(quality.name for quality in qualities if quality.amplitude_fault)
+    return feature_table(onsets, sources, uncalibrated), qualities
+
+
+def _share(columns: Columns) -> float:
+    measured = np.isfinite(list(columns.values())).any(axis=0)
+    return float(measured.mean()) if measured.size else 0.0
