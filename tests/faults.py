@@ -23,6 +23,17 @@ def _drift_and_mains(size, rate, rng):
     return 3 * drift / drift.std() + 2 * mains + 0.05 * rng.normal(size=size)
 
 
+def _pops(size, rate, rng):
+    pink = _coloured(size, 1, rng)
+    jumps = (rng.random(size) < 0.1 / rate) * rng.choice([-8, 8], size)
+    return pink / pink.std() + lfilter([1], [1, -np.exp(-3 / rate)], jumps)
+
+
+def _railway(size, rate, rng):
+    pink = _coloured(size, 1, rng)
+    return pink / pink.std() + _sine(size, rate, 16.7)
+
+
 FAULTS = {
     "flat": lambda size, rate, rng: np.ones(size),
     "hiss": lambda size, rate, rng: rng.normal(size=size),
@@ -33,6 +44,8 @@ FAULTS = {
     "motion": lambda size, rate, rng: _filtered(size, rate, rng, 2, (0.5, 10), "bandpass"),
     "mains": lambda size, rate, rng: _sine(size, rate, 50) + 0.02 * rng.normal(size=size),
     "drift and mains": _drift_and_mains,
+    "pops": _pops,
+    "railway": _railway,
 }
 
 

@@ -79,3 +79,26 @@ def test_one_stages_indicator_is_found_and_a_rare_flag_is_not():
     check_no_label_leak("f", FeatureTable(onsets, 1.0 * np.c_[lights, rare], ("a", "b")), labels)
     with pytest.raises(InputError, match="'a'"):
         check_no_label_leak("f", FeatureTable(onsets, 1.0 * np.c_[labels == 4], ("a",)), labels)
+
+
+@pytest.mark.parametrize("disguise", ["soft", "blank"])
+def test_an_indicator_in_disguise_is_found(disguise):
+    labels, rng = np.arange(300) // 10 % 5, np.random.default_rng(0)
+    soft = 0.9 * (labels == 2) + rng.normal(0.02, 0.001, 300)
+    column = soft if disguise == "soft" else np.where(labels == 2, 1, np.nan)
+    honest = 6 * (labels == 2) + rng.normal(size=300)
+    table = FeatureTable(30.0 * np.arange(300), np.c_[honest, column], ("a", "b"))
+    with pytest.raises(InputError, match="remove 'b',"):
+        check_no_label_leak("f", table, labels)
+
+
+def test_a_frozen_channel_is_missing_and_rare_events_are_not(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 3)), columns=["c3_a", "c3_b", "c3_c"])
+    frame.loc[50:119] = 0.0
+    events = (rng.random(200) < 0.2) * rng.random(200)
+    frame = frame.assign(eog_a=events, eog_b=2 * events, eog_c=events**2, age=50, sex=1, bmi=22.5)
+    frame.assign(onset=30 * frame.index).to_csv(tmp_path / "t.csv", index=False)
+    table, _ = read_features(tmp_path / "t.csv", 30)
+    blank = dict(zip(table.names, np.isnan(table.values).sum(axis=0), strict=True))
+    assert {name: count for name, count in blank.items() if count} == {f"c3_{x}": 70 for x in "abc"}

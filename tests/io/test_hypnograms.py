@@ -93,6 +93,7 @@ def test_tables_and_lists(text_file, text, expected):
         ("stage\n-----\nW\n", "line 2: is '-----' an epoch"),
         ("time,stage\n" + "".join(f"{n / 2},{'WR'[n // 4 % 2]}\n" for n in range(20)), "minutes"),
         (HEADER + "".join(f"{n},1,{'WR'[n // 4 % 2]}\n" for n in range(20)), "epoch numbers"),
+        (HEADER + "0,4,W\n120,2,R\n180,5,W\n330,1,R", "durations look like epochs"),
         (HEADER + "0,30000,W\n30000,30000,R\n60000,30000,W", "milliseconds"),
         ("W\n" * 30, "epochs of 20 s"),
         ("W\n" * 600, "epochs of 1 s"),

@@ -51,7 +51,7 @@ def test_one_hot_stages(tmp_path, rows):
     for row in rows:
         dummies = pd.get_dummies(read_table(tmp_path / row["annotation"]).stage, "is", dtype=int)
         edit(tmp_path / row["features"], lambda table, dummies=dummies: table.join(dummies))
-    refused_by_both(write_study(tmp_path, rows), "given away by the column .*'is_w'")
+    refused_by_both(write_study(tmp_path, rows), "'is_w', since the stages are given away")
 
 
 def test_channels_beside_feature_tables(tmp_path, rows):
@@ -62,7 +62,7 @@ def test_channels_beside_feature_tables(tmp_path, rows):
 
 def test_lights_off_past_the_end(tmp_path, rows):
     rows[2]["lights_off"] = 80_000
-    refused_by_both(write_study(tmp_path, rows), "n2: lights-off at 80000 s lies past the end")
+    refused_by_both(write_study(tmp_path, rows), "n2: lights-off at 80000 s lies past the last")
 
 
 def test_a_list_of_sizes_that_cannot_be_chosen_among(tmp_path, rows):
@@ -184,3 +184,15 @@ def test_results_of_the_first_version_are_kept_whole(tmp_path, rows):
     folder.begin()
     folder.succeed()
     assert (results / "kept/m/predictions/n0.tsv").read_text() == "perhaps corrected"
+
+
+def test_a_corrected_prediction_is_no_input_where_it_lies(tmp_path, rows):
+    results = run(write_study(tmp_path, rows))
+    rows[0]["annotation"] = results / "m/predictions/n0.tsv"
+    with pytest.raises(InputError, match="lies among this study's own results"):
+        check(write_study(tmp_path, rows))
+
+
+def test_results_cannot_be_a_file(tmp_path, rows):
+    with pytest.raises(InputError, match="is a file"):
+        check(write_study(tmp_path, rows, results=str(tmp_path / rows[0]["features"] / "out")))

@@ -97,7 +97,7 @@ def test_a_slow_eeg_is_refused(night, tmp_path):
 
 
 def test_lights_past_the_end_are_refused(night):
-    with pytest.raises(InputError, match="past the end of the recording, at 7200 s"):
+    with pytest.raises(InputError, match="past the last epoch, which ends at 7200 s"):
         physiohmm.stage(raw_of(night), EEG, lights=(7200, None))
 
 

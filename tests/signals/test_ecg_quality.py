@@ -88,6 +88,12 @@ def test_ten_minutes_of_noise_in_a_real_record(real_data, fault):
     assert not (abs(detect_beats(with_fault(lead, fault, 600, 1200)) - 900) < 300).any()
 
 
+def test_the_sway_of_walking_is_no_flutter():
+    samples, noise = LEAD.samples.copy(), np.random.default_rng(0).normal(0, 0.2, 30_000)
+    samples[30_000:60_000] = np.sin(2 * np.pi * 2 * np.arange(30_000) / 250) + noise
+    assert np.isnan(standard_ecg(replace(LEAD, samples=samples))[30_000:60_000]).all()
+
+
 def test_a_channel_without_a_heartbeat_is_refused():
     noise = Channel("II", FAULTS["pink"](60_000, 250, np.random.default_rng(0)), 250)
     with pytest.raises(InputError, match="does not look like an ECG"):

@@ -45,7 +45,15 @@ def test_a_cropped_and_rounded_copy_is_known_and_a_stranger_is_not(kind, seed, s
 def test_periodic_and_flat_signals_are_no_copies_of_each_other():
     times = np.arange(100_000)
     for samples in (np.sin(times / 7.3), np.zeros(100_000), np.full(100_000, np.nan)):
-        assert len(sketches.signal_sketch(Channel("x", samples, 100))) < sketches.LEAST_SHARED
+        sketch = sketches.signal_sketch(Channel("x", samples, 100))
+        assert sketches.overlapping({"first": sketch, "second": sketch}) == []
+
+
+def test_an_inverted_copy_is_known():
+    first, second = (
+        sketches.signal_sketch(Channel("x", gain * signal(0), 100)) for gain in (1, -2)
+    )
+    assert first.tolist() == second.tolist() != []
 
 
 @pytest.mark.parametrize(

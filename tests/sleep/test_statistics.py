@@ -80,6 +80,12 @@ def test_a_minute_without_signal_is_bridged():
     assert rows["missing_time"]["mean"] == 0
 
 
+def test_many_short_gaps_are_not_bridged():
+    rows = staged("2??" * 40)
+    assert rows["missing_time"]["mean"] == 40
+    assert np.isnan(rows["total_sleep_time"]["mean"])
+
+
 def test_a_longer_gap_is_unscored_and_could_have_been_anything():
     rows = staged("WW" + "2" * 40 + "???" + "2" * 50 + "R" * 5)
     assert [rows["total_sleep_time"][key] for key in ("decoded", "low", "high")] == [47.5, 47.5, 49]

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from physiohmm.arrays import Floats, Integers
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.files import file_format, opened
 from physiohmm.io.limits import MAX_EPOCHS, MAX_FEATURE_VALUES, check_count, check_seconds
 from physiohmm.io.tables import BLANKS, check_distinct, column_name, find_table, read_lines
+from physiohmm.signals.epochs import runs
 from physiohmm.signals.table import FeatureTable, channel_columns
 
 # Columns that a model must not learn from, by the reason that the user is given.
@@ -28,6 +29,7 @@ _LABEL_WORDS = re.compile(
     r"^([xy]|(sleep_?)?scores?)$|stage|label|hypno|scorer|expert|truth|target|class|annot"
 )
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([.,]?\d[\d\s.,]*(e[-+]?\d+)?|inf)", re.I)
+_FLAT_EPOCHS = 5
 _GRID_TOLERANCE = 0.01  # Of an epoch.
 
 
@@ -71,9 +73,8 @@ def read_features(path: Path | str, epoch: float) -> tuple[FeatureTable, list[st
         values[rows, i] = columns[name]
     values[np.isinf(values)] = np.nan
     for channel, places in channel_columns(names).items():
-        # A flat channel's features, as another program computed them.
-        if channel and len(places) > 1 and epochs > 2 and _never_change(values[rows][:, places]):
-            values[:, places] = np.nan
+        flat = _flat_rows(values[:, places], is_named=bool(channel))
+        values[np.flatnonzero(flat)[:, None], places] = np.nan
     notes = [f"the column {name[:60]!r} is left out: {why}" for name, why in reasons.items()]
     return FeatureTable(onsets.min() + epoch * np.arange(epochs), values, tuple(names)), notes
 
@@ -83,7 +84,7 @@ def _why_left_out(name: str, values: Floats | None, onsets: Floats) -> str | Non
         if re.fullmatch(pattern, name):
             return f"its name is that of {reason}; rename it if it is a feature"
     if values is None:
-        return "it holds text"
+        return "it holds words, not numbers"
     # `stage_2nd_scorer` holds codes, and `classic_ratio` does not.
     if _LABEL_WORDS.search(name) and np.array_equal(values, np.round(values), equal_nan=True):
         return "whole numbers under such a name may be labels; rename it if it is a feature"
@@ -93,21 +94,46 @@ def _why_left_out(name: str, values: Floats | None, onsets: Floats) -> str | Non
     return None
 
 
-def _never_change(values: Floats) -> bool:
-    return bool(((values == values[0]) | np.isnan(values)).all())
+def _flat_rows(values: Floats, *, is_named: bool) -> Booleans:
+    """(epochs,) where one channel's features (epochs, features) are those of a flat signal.
+
+    Another program computes the same values from it over and over. Counts of rare events repeat
+    too, but they also do so in short runs. Columns that name no channel may be constants, like age.
+    """
+    unknown = np.isnan(values[1:] + values[:-1])
+    repeats, is_known = ((values[1:] == values[:-1]) | unknown).all(axis=1), ~unknown.all(axis=1)
+    if repeats.all():
+        return np.full(len(values), is_named and values.shape[1] > 1 and is_known.sum() > 1)
+    flat = np.zeros(len(values), bool)
+    for start, stop in runs(repeats & is_known):
+        flat[start : stop + 1] = stop - start >= _FLAT_EPOCHS
+    others = repeats[~flat[1:] & is_known]
+    is_continuous = values.shape[1] > 2 and others.sum() <= 0.05 * len(others)
+    return flat if is_continuous else np.zeros_like(flat)
 
 
 def check_no_label_leak(path: Path | str, table: FeatureTable, labels: Integers) -> None:
     """Refuse columns that are the (epochs,) labels in another coding, whatever their names."""
     leaking = []
     for name, column in zip(table.names, table.values.T, strict=True):
-        known = (labels >= 0) & ~np.isnan(column)
-        if _gives_stages_away(column[known], labels[known]):
+        codes = _as_codes(column)
+        known = (labels >= 0) & ~np.isnan(codes) & ~table.missing
+        if _gives_stages_away(codes[known], labels[known]):
             leaking.append(repr(name))
     if leaking:
         raise InputError(
-            f"{path}: the stages are given away by the column {', '.join(leaking[:8])}; remove it"
+            f"{path}: remove {', '.join(leaking[:8])}, since the stages are given away"
         )
+
+
+def _as_codes(column: Floats) -> Floats:
+    """0 and 1 for an indicator in disguise: one value or blank, or two tight clusters of values."""
+    ordered = np.unique(column[~np.isnan(column)])
+    if len(ordered) == 1:
+        return np.isnan(column).astype(float)
+    if len(ordered) > 10 and (gaps := np.diff(ordered)).max() > 0.8 * np.ptp(ordered):
+        return np.where(np.isnan(column), np.nan, column > ordered[gaps.argmax()])
+    return column
 
 
 def _gives_stages_away(column: Floats, labels: Integers) -> bool:

@@ -133,6 +133,10 @@ def _check_time_unit(stretches: Stretches, duration: float | None, epoch: float)
     bouts, extent = stretches.bout_lengths(), float(stretches.ends.max())
     if len(bouts) < 2:
         return
+    spacing, lengths = np.diff(stretches.starts), (stretches.ends - stretches.starts)[:-1]
+    for unit in (epoch, 60) if np.ptp(lengths) > 0 else ():
+        if unit > 2 and np.isclose(lengths * unit, spacing, rtol=0.01).mean() > 0.9:
+            raise InputError("its durations look like epochs or minutes; give them in seconds")
     whole_epochs = np.abs(bouts / epoch - np.maximum(np.round(bouts / epoch), 1)) < 0.05
     brief = np.median(bouts) < epoch
     if duration is None:

@@ -108,6 +108,12 @@ class Ledger:
             draft.write_text(json.dumps({"version": 1, "files": files}), "utf-8")
 
 
+def recorded_files(root: Path) -> set[str]:
+    """The names of the files that any writer has put below `root`."""
+    records = (root / RECORDS).glob("*.json")
+    return {name for record in records for name in json.loads(record.read_text("utf-8"))["files"]}
+
+
 def not_ours(path: Path) -> str:
     """The message for a user's file or folder that stands where we would write."""
     return (

@@ -7,9 +7,10 @@ from typing import Any
 
 from physiohmm.arrays import Floats
 from physiohmm.signals.marks import Marks
-from physiohmm.signals.sketches import LEAST_SHARED, Sketch, joined
+from physiohmm.signals.sketches import Sketch, joined
 
 _HASHES_KEPT = 160  # of each training recording's sketch, in a model
+_LEAST_KNOWN = 3  # of those, which are too sparse to recur together by chance
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def was_trained_on(trained_on: Set[str], entry: Entry, dataset: str | None) -> b
     """
     return bool(
         _file_digests(entry) & trained_on
-        or len(_hexadecimal(entry.sketch) & trained_on) >= LEAST_SHARED
+        or len(_hexadecimal(entry.sketch) & trained_on) >= _LEAST_KNOWN
         or (dataset and digest(f"{dataset}/{entry.subject}") in trained_on)
     )
 

@@ -13,10 +13,10 @@ from typing import Literal
 from physiohmm.errors import InputError
 from physiohmm.io.tables import BLANKS, NumberParser, Table, find_table, read_lines
 
-_FILES = ("signal", "features", "beats", "annotation", "segments")
+FILE_COLUMNS = ("signal", "features", "beats", "annotation", "segments")
 _CHANNELS = ("eeg", "eog", "emg", "ecg")
 _LIGHTS = ("lights_off", "lights_on")
-_COLUMNS = ("recording", "subject", "split", *_FILES, *_CHANNELS, *_LIGHTS)
+_COLUMNS = ("recording", "subject", "split", *FILE_COLUMNS, *_CHANNELS, *_LIGHTS)
 # Other words for our columns. Carried along as extras, they would silently change the study.
 _SYNONYMS = {
     "subject": r"(sub|subj|subject|participant|patient|person|animal)s?_?(id|no|nr|name|code)?",
@@ -58,7 +58,8 @@ def read_samples(path: Path | str, *, must_exist: bool = True) -> list[Sample]:
     table = find_table(path, read_lines(path), _is_header)
     if table is None:
         raise InputError(
-            f"{path}: found no header with the column `recording` and one of {', '.join(_FILES)}"
+            f"{path}: found no header with the column `recording` and one of "
+            f"{', '.join(FILE_COLUMNS)}"
         )
     _check_spelling(table)
     samples, faults, numbers = [], [], NumberParser(table)
@@ -79,7 +80,9 @@ def read_samples(path: Path | str, *, must_exist: bool = True) -> list[Sample]:
 
 
 def _is_header(names: Sequence[str]) -> bool:
-    return "recording" in names and any(get_close_matches(name, _FILES, 1, 0.8) for name in names)
+    return "recording" in names and any(
+        get_close_matches(name, FILE_COLUMNS, 1, 0.8) for name in names
+    )
 
 
 def _check_spelling(table: Table) -> None:
@@ -109,7 +112,7 @@ def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) ->
     subject = row.get("subject") or recording
     if _has_control(subject):
         raise table.fault(line, f"the subject name {subject[:60]!r} holds a control character")
-    files = {name: _path(table, line, given[name]) for name in _FILES if name in given}
+    files = {name: _path(table, line, given[name]) for name in FILE_COLUMNS if name in given}
     if not files.keys() - {"segments"}:
         raise table.fault(line, f"{recording!r} names no signal, features, beats or annotation")
     if "signal" in files and "features" in files:
@@ -216,6 +219,6 @@ def _absent_files(samples: Sequence[Sample]) -> list[str]:
     return [
         f"the {column} of {sample.recording!r} does not exist: {file}"
         for sample in samples
-        for column in _FILES
+        for column in FILE_COLUMNS
         if (file := getattr(sample, column)) and not os.path.isfile(file)  # noqa: PTH113
     ]

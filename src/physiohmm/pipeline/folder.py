@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +13,26 @@ from filelock import FileLock, Timeout
 
 from physiohmm.errors import InputError
 from physiohmm.io.atomic import DRAFT_PREFIX, replacing
-from physiohmm.io.ledger import KEPT, RECORDS, Ledger, keep, not_ours, remove_empty_parents
+from physiohmm.io.ledger import (
+    KEPT,
+    RECORDS,
+    Ledger,
+    keep,
+    not_ours,
+    recorded_files,
+    remove_empty_parents,
+)
+from physiohmm.io.samples import FILE_COLUMNS
 from physiohmm.pipeline.jobs import FAULT
 from physiohmm.pipeline.plan import Plan
 from physiohmm.pipeline.scratch import Scratch
 
 _VERSION = 2
 _REPORT_FILES = ("report.html", "provenance.json", "figures", "tables")
+_OUR_ENDINGS = (
+    *(".tsv", ".svg", ".json", ".html", ".npz"),
+    *(".beats", ".waves", ".segments", ".snakemake_timestamp"),
+)
 _MODEL_FILES = ("metrics.json", "predictions", "tables", "model.npz")
 
 
@@ -38,7 +52,10 @@ class ResultsFolder:
 
     def check(self) -> None:
         """Refuse a folder that is another study's, or holds a user's files under our names."""
-        owner, held, _ = self._recorded()
+        for path in (self._root, *self._root.parents):
+            if path.is_file():
+                raise InputError(f"{path} is a file; choose another folder for `results`")
+        owner, held, version = self._recorded()
         source = self._plan.resolved.source
         if owner and owner.is_file() and not (source and owner.samefile(source)):
             raise InputError(
@@ -52,6 +69,38 @@ class ResultsFolder:
             path = self._root / name
             if path.is_file() or (path.exists() and not ours):
                 raise InputError(not_ours(path))
+        self._check_inputs(held, version)
+
+    def _check_inputs(self, held: Iterable[str], version: int) -> None:
+        """A corrected prediction is a good annotation, but not where a run would move it away."""
+        root = self._root.resolve()
+        paths = (
+            getattr(row, column) for row in self._plan.resolved.samples for column in FILE_COLUMNS
+        )
+        inside = {path for path in paths if path and path.is_relative_to(root)}
+        if not inside:
+            return
+        moved = recorded_files(self._root)
+        if version == 1:
+            moved |= {file for name in held for file in self._unrecorded_files(name)}
+        if clash := sorted(inside & {root / file for file in moved}):
+            raise InputError(
+                f"{clash[0]} is an input, but lies among this study's own results, which a run "
+                "replaces; copy it elsewhere, and name the copy in the sheet"
+            )
+
+    def _unrecorded_files(self, name: str) -> list[str]:
+        """What may be ours among a result of version 1, which kept no ledger."""
+        paths = (
+            path
+            for file in _files(name)
+            for path in (self._root / file, *(self._root / file).glob("*"))
+        )
+        return [
+            path.relative_to(self._root).as_posix()
+            for path in paths
+            if path.is_file() and (path.suffix or path.name) in _OUR_ENDINGS
+        ]
 
     def prepare(self) -> None:
         """Before Snakemake may delete an output: copy edits, and clear what a killed run left."""
@@ -75,11 +124,10 @@ class ResultsFolder:
                 continue
             (self._work / "current" / marker).unlink(missing_ok=True)
             Ledger(self._root, name).retire("outdated")
-            # Version 1 has no ledgers, so nothing shows which of its files a user has edited.
-            for file in _files(name) if version == 1 else ():
-                if (self._root / file).exists():
-                    keep(self._root, file)
-                    remove_empty_parents(self._root, file)
+            # Nothing shows which of these a user has edited.
+            for file in self._unrecorded_files(name) if version == 1 else ():
+                keep(self._root, file)
+                remove_empty_parents(self._root, file)
         self._claim()
         self._scratch.begin()
 
@@ -90,8 +138,7 @@ class ResultsFolder:
             for draft in self._root.glob(f"{pattern}{DRAFT_PREFIX}*"):
                 shutil.rmtree(draft, ignore_errors=True)
         self._lock.release()
-        if (kept := self._root / KEPT).is_dir():
-            print(f"\nFiles that were edited, or were in the way, are in {kept}", file=sys.stderr)
+        self._mention_kept()
         if (report := self._root / "report.html").exists():
             print(f"\nThe report is {report}", file=sys.stderr)
 
@@ -100,6 +147,7 @@ class ResultsFolder:
         began = self._scratch.began
         logs = [p for p in self._root.glob("logs/*/*.log") if p.stat().st_mtime_ns >= began]
         lines = (line for log in sorted(logs) for line in log.read_text("utf-8").splitlines())
+        self._mention_kept()
         faults = dict.fromkeys(line.removeprefix(FAULT) for line in lines if line.startswith(FAULT))
         if faults:
             print(
@@ -108,6 +156,10 @@ class ResultsFolder:
         with suppress(OSError):  # The disk may be full.
             self._scratch.end(succeeded=False)
         self._lock.release()
+
+    def _mention_kept(self) -> None:
+        if (kept := self._root / KEPT).is_dir():
+            print(f"\nFiles that were edited, or were in the way, are in {kept}", file=sys.stderr)
 
     def _recorded(self) -> tuple[Path | None, dict[str, str], int]:
         """The study that owns the folder, the key of each result, and the record's version."""

@@ -115,15 +115,17 @@ def _staged(
     off, on = lights
     if not 0 <= (off or 0) < (np.inf if on is None else on):
         raise InputError("lights are seconds from the recording's start, off before on")
-    if decoder not in ("posterior", "viterbi") or seed < 0:
-        raise InputError("the decoder is posterior or viterbi, and the seed is 0 or more")
+    if decoder not in ("posterior", "viterbi"):
+        raise InputError(f"the decoder is posterior or viterbi, not {decoder!r}")
+    if seed < 0:
+        raise InputError("the seed must be 0 or more")
     if fault := builtin.rate_fault(channel.name, channel.rate):
         raise InputError(fault)
     screened = screen(channel, "eeg", {})
     features = measure_bands(screened.channel, builtin.EPOCH)
     if features.missing.all():
         raise InputError(no_usable_signal(screened.notes))
-    if fault := lights_fault(lights, features.onsets[0], features.onsets[-1] + builtin.EPOCH):
+    if fault := lights_fault(lights, 0, features.onsets[-1] + builtin.EPOCH, builtin.EPOCH):
         raise InputError(fault)
     rng = recording_rng(seed, name, len(features.onsets))
     prediction = archive.load(builtin.PATH).predictor.predict(features, decoder, rng=rng)

@@ -22,6 +22,7 @@ _WINDOWS = 2 * EPOCH - 1  # of one second, overlapping by half
 _BAND = 3  # Hz; the bands run from 2 to 25 Hz
 _SLOW = 10  # windows, which span five seconds
 _LEVEL_EDGES = (1, 4, 8, 12, 16, 26)  # Hz: delta, theta, alpha, sigma and beta
+_TOP_RHYTHM = 14  # Hz; a peak above it may be interference, such as a railway's 16.7 Hz
 _GRADUAL = 0.3  # RMS change in log band power over three minutes
 _SAMPLES_AT_ONCE = 500_000
 # For Gaussian noise, the mean and SD of the log variance over an epoch of a band's log power: by
@@ -67,12 +68,18 @@ def epoch_starts(channel: Channel) -> Integers:
     return np.asarray(np.minimum(starts, len(channel.samples) - size))
 
 
-def measure_epochs(channel: Channel, starts: Integers) -> EpochMeasures:
-    """Measure the one or more epochs that begin at the samples `starts` (epochs,)."""
+def measure_epochs(channel: Channel, starts: Integers, *, skip_pops: bool = True) -> EpochMeasures:
+    """Measure the one or more epochs that begin at the samples `starts` (epochs,).
+
+    `skip_pops` leaves out the seconds in which the signal jumps. An EOG's jumps are its saccades.
+    """
     size = round(EPOCH * channel.rate) + 1
     groups = np.array_split(starts, min(len(starts), 1 + len(starts) * size // _SAMPLES_AT_ONCE))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        parts = [_measured(cut(channel.samples, group, size), channel.rate) for group in groups]
+        parts = [
+            _measured(cut(channel.samples, group, size), channel.rate, skip_pops)
+            for group in groups
+        ]
     return EpochMeasures(
         *(
             np.concatenate([getattr(part, field.name) for part in parts])
@@ -81,7 +88,7 @@ def measure_epochs(channel: Channel, starts: Integers) -> EpochMeasures:
     )
 
 
-def _measured(epochs: Floats, rate: float) -> EpochMeasures:
+def _measured(epochs: Floats, rate: float, skip_pops: bool) -> EpochMeasures:
     size, top = round(rate), min(_LEVEL_EDGES[-1], int(0.45 * rate) + 1)
     epochs = epochs - epochs.mean(axis=1, keepdims=True, dtype=float)
     spread = epochs.std(axis=1)
@@ -94,6 +101,8 @@ def _measured(epochs: Floats, rate: float) -> EpochMeasures:
     unit = 2 / (size * (taper @ taper) * (2 * np.sin(np.pi * hertz.clip(1) / rate)) ** 2)
     power = (transform.real**2 + transform.imag**2) * unit.astype(np.float32)
     power[~(power[:, :, 1:top] > 0).all(axis=(1, 2))] = np.nan
+    if skip_pops:
+        power = power[np.arange(len(power))[:, None], _without_pops(windows, power)]
     spectrum = power.mean(axis=1)
 
     count = (top - 2) // _BAND
@@ -122,6 +131,22 @@ def _measured(epochs: Floats, rate: float) -> EpochMeasures:
     )
 
 
+def _without_pops(windows: Floats, power: Floats) -> Integers:
+    """(epochs, windows) places that skip each sudden jump of the signal, by repeating others.
+
+    The pops of a loose electrode would make the noise between them seem to wax and wane.
+    """
+    steepest = np.maximum(windows.max(axis=2), -windows.min(axis=2))
+    slow = power[:, :, 1:4].sum(axis=2)
+    steepness, swell = (size / np.median(size, axis=1, keepdims=True) for size in (steepest, slow))
+    # In hiss a jump is hardly steeper than the rest, but it brings slow power with it.
+    popped = (steepness > 2) | ((steepness > 1.3) & (swell > 30))
+    popped[:, 1:] |= popped[:, :-1].copy()  # A pop takes a while to decay.
+    popped[popped.mean(axis=1) > 0.6] = False  # These are bursts of muscle.
+    calm_first, n_calm = np.argsort(popped, kind="stable"), (~popped).sum(axis=1, keepdims=True)
+    return np.take_along_axis(calm_first, np.arange(_WINDOWS) % n_calm, axis=1)
+
+
 def _pooled(scores: Floats) -> Floats:
     """One z-score from each band's. Under added noise, only the lowest bands may be left alive."""
     scores = np.maximum(scores, -2)  # A line of interference is steadier than noise.
@@ -133,8 +158,12 @@ def _rhythm(spectrum: Floats) -> Floats:
     """Evidence of a peak or a shoulder in the spectrum (epochs, 1 Hz bins), which noise lacks."""
     logs = np.log(spectrum)
     # A running median follows any falling spectrum, and cuts off a peak.
-    excess = logs[:, 3:-3] - np.sort(sliding_window_view(logs, 7, axis=1))[:, :, 3]
-    peak = 8 * np.maximum(excess[:, :13].max(axis=1) - 0.33, 0)
+    medians = np.sort(sliding_window_view(np.pad(logs, ((0, 0), (3, 3)), "edge"), 7, axis=1))[
+        ..., 3
+    ]
+    excess = logs - medians
+    peak = 8 * np.maximum(excess[:, 3:_TOP_RHYTHM].max(axis=1) - 0.33, 0)
+    logs[:, _TOP_RHYTHM:] = medians[:, _TOP_RHYTHM:]
     curve = np.linalg.qr(np.vander(np.log(np.arange(2, logs.shape[1] + 1)), 6))[0]
     misfit = ((logs[:, 1:] - logs[:, 1:] @ curve @ curve.T) ** 2).mean(axis=1)
     # A filter's edge is no smooth curve either, but it follows a plateau or falls much further.

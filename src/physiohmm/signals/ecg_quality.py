@@ -18,6 +18,7 @@ FASTEST_HEART = 250.0  # beats a minute; the detector's refractory period allows
 
 _QRS_BAND = (5.0, 30.0)  # Hz
 _RHYTHM_BAND = (2.0, 9.0)  # Hz
+_SLOWEST_FLUTTER = 2.45  # Hz
 _WINDOW = 2.0  # seconds
 _NEIGHBOURS = 6  # windows on either side
 _WINDOWS_AT_ONCE = 1800
@@ -63,7 +64,7 @@ def _noise_evidence(windows: Floats, rate: float) -> Floats:
     third = int(0.3 * windows.shape[1])
     contrast = np.log(energy.max(axis=1) / np.partition(energy, third)[:, third]) / 2
     likeness = _likeness(band, np.abs(band).reshape(windows.shape).argmax(axis=1), rate)
-    concentration = _concentration(windows, rate)
+    concentration, fast_concentration = _concentrations(windows, rate)
 
     # Electrode pops share one shape too, but their heights are random, so more is asked of them.
     heights = np.log(energy.max(axis=1)) / 2
@@ -72,7 +73,7 @@ def _noise_evidence(windows: Floats, rate: float) -> Floats:
     # Multiform ectopic beats do not recur for a while either, so that alone is weak evidence.
     recurrence = np.maximum((likeness - expected) / 0.6, -_WEAK_EVIDENCE)
     beats = np.minimum((contrast - _LEAST_CONTRAST) / 0.4, recurrence)
-    flutter = (uniform_filter1d(concentration, 3) - _LEAST_CONCENTRATION) / 0.1
+    flutter = (uniform_filter1d(fast_concentration, 3) - _LEAST_CONCENTRATION) / 0.1
     tachycardia = np.minimum((likeness - _IDENTICAL) / 0.3, (concentration - 0.2) / 0.1)
     evidence = -np.max([beats, flutter, tachycardia], axis=0).clip(-1.6, 1)
     # A pause is quiet. So is mains once it is filtered, but what is left of that is fast.
@@ -102,16 +103,22 @@ def _likeness(band: Floats, peaks: Floats, rate: float) -> Floats:
     return np.asarray(np.arctanh(np.sort(concordance)[:, -2].clip(-0.99, 0.99)))
 
 
-def _concentration(windows: Floats, rate: float) -> Floats:
-    """(windows,) the share of the power in the strongest 1.25 Hz of the rhythm band."""
+def _concentrations(windows: Floats, rate: float) -> tuple[Floats, Floats]:
+    """(windows,) the share of the power in the strongest 1.25 Hz of the rhythm band.
+
+    The second array leaves out what is as slow as footsteps.
+    """
     size = windows.shape[1]
     padded = np.pad(windows.ravel(), (size // 2, size), "reflect")
     around = sliding_window_view(padded, 2 * size)[::size][: len(windows)]
     power = np.abs(np.fft.rfft(around * np.hanning(2 * size).astype(around.dtype))) ** 2
     hertz = np.fft.rfftfreq(2 * size, 1 / rate)
     inside = power[:, (hertz >= _RHYTHM_BAND[0]) & (hertz <= _RHYTHM_BAND[1])]
-    strongest = sliding_window_view(inside, 5, axis=1).sum(axis=2).max(axis=1)
-    return np.asarray(strongest / (power.sum(axis=1) + 1e-12))
+    shares = sliding_window_view(inside, 5, axis=1).sum(axis=2) / (
+        power.sum(axis=1)[:, None] + 1e-12
+    )
+    too_slow = ((hertz >= _RHYTHM_BAND[0]) & (hertz < _SLOWEST_FLUTTER)).sum()
+    return shares.max(axis=1), shares[:, too_slow:].max(axis=1)
 
 
 def rodent_heart_rate(channel: Channel) -> float | None:

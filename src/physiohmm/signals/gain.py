@@ -68,12 +68,13 @@ def shared_gain_steps(levels: Floats, eeg_steps: Mapping[int, float]) -> dict[in
 
 
 def _abrupt_changes(levels: Floats) -> dict[int, float]:
-    """The median jump, by each epoch before which all bands jump the same way."""
+    """The median jump, by each epoch before which the bands jump the same way."""
     if len(levels) < 2 * _SHORTEST:
         return {}
     medians = np.median(sliding_window_view(levels, _REACH, axis=0), axis=2)
     jumps = medians[_REACH:] - medians[:-_REACH]
-    shared = np.maximum(jumps.min(axis=1), -jumps.max(axis=1))
+    ordered = np.sort(jumps)  # A change of stage at the same time may hold one band back.
+    shared = np.maximum(ordered[:, 1], -ordered[:, -2])
     found = {}
     while shared.max() >= np.log(_LEAST_FACTOR) / 2:
         place = int(shared.argmax())
@@ -100,6 +101,9 @@ def _is_step(step: float, jump: float, before: Floats, after: Floats) -> bool:
     """Getting up also raises every band, but then the louder side holds muscle and no sleep."""
     epochs = min(len(before), len(after))
     if epochs < _SHORTEST or jump * np.sign(step) < 0.6 * abs(step):
+        return False
+    # A true step further on also sets the two sides apart, but not the parts beside this edge.
+    if _matched_step(before[-_LONG:], after[:_LONG]) * np.sign(step) < 0.5 * abs(step):
         return False
     louder, quieter = (after, before) if step > 0 else (before, after)
     loud_muscle, quiet_muscle = (side[:, -1] - side[:, -2] for side in (louder, quieter))

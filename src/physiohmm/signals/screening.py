@@ -52,7 +52,7 @@ def screen(channel: Channel, role: str, eeg_steps: Mapping[int, float]) -> Scree
     starts = artefacts.epoch_starts(channel)
     if channel.rate < artefacts.SLOWEST_RATE or not len(starts):
         return Screened(channel, (), {})
-    measures = artefacts.measure_epochs(channel, starts)
+    measures = artefacts.measure_epochs(channel, starts, skip_pops=role == "eeg")
     _check_kind(channel.name, role, measures)
     faults = _faults(measures, role)
     faulty = np.any(list(faults.values()), axis=0)

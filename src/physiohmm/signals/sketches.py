@@ -17,9 +17,8 @@ from physiohmm.signals.recording import Channel
 
 Sketch = NDArray[np.uint64]
 
-LEAST_SHARED = 4  # hashes, for two recordings to count as one
-
-_SIZE = 512
+_SIZE = 2048
+_LEAST_SHARED = 6  # hashes, for two recordings to count as one
 _RUN = 16  # peaks or bouts
 _LEAST_BITS = 36  # A run that is more predictable could recur in another person.
 _MOST_COLUMNS = 32
@@ -28,8 +27,11 @@ _WEIGHTS = np.cumprod(np.full(2 * _RUN, 0x9E3779B97F4A7C15, np.uint64))
 
 
 def signal_sketch(channel: Channel) -> Sketch:
-    """(hashes,) in rising order. A copy must have the same sampling rate."""
-    return joined([_peak_hashes(channel.samples, max(2, round(0.25 * channel.rate)))])
+    """(hashes,) in rising order. A copy must have the same sampling rate, but not polarity."""
+    reach = max(2, round(0.25 * channel.rate))
+    # Rounding moves a peak by a sample or two, so spacings count in coarser steps.
+    step = max(1, round(0.03 * channel.rate))
+    return joined(_peak_hashes(channel.samples, reach, step, sign) for sign in (1, -1))
 
 
 def table_sketch(values: Floats) -> Sketch:
@@ -66,25 +68,29 @@ def overlapping(sketches: Mapping[str, Sketch]) -> list[set[str]]:
     shared = Counter(map(tuple, pairs[pairs[:, 0] != pairs[:, 1]].tolist()))
     groups = {name: {name} for name in names}
     for (first, second), count in shared.items():
-        if count >= LEAST_SHARED:
+        if count >= _LEAST_SHARED:
             merged = groups[names[first]] | groups[names[second]]
             groups |= dict.fromkeys(merged, merged)
     return [group for name, group in groups.items() if len(group) > 1 and name == min(group)]
 
 
-def _peak_hashes(series: Floats, reach: int) -> Sketch:
-    """A peak is the first of the highest values within `reach` places on either side."""
+def _peak_hashes(series: Floats, reach: int, step: int = 1, sign: int = 1) -> Sketch:
+    """A peak is the first of the highest values within `reach` places on either side.
+
+    Spacings are counted in whole `step`s. With a `sign` of -1, troughs stand for peaks.
+    """
     if len(series) <= 2 * reach:
         return np.empty(0, np.uint64)
+    highest = np.argmax if sign > 0 else np.argmin
     # Each peak tops its own block, so only those tops need the full comparison.
     blocks = series[: len(series) // reach * reach].reshape(-1, reach)
-    tops = blocks.argmax(axis=1) + reach * np.arange(len(blocks))
+    tops = highest(blocks, axis=1) + reach * np.arange(len(blocks))
     tops = tops[(tops >= reach) & (tops < len(series) - reach)]
     around = sliding_window_view(series, 2 * reach + 1)
     parts = np.array_split(tops, 1 + len(tops) // _PEAKS_AT_ONCE)
-    peaks = np.concatenate([part[around[part - reach].argmax(axis=1) == reach] for part in parts])
+    peaks = np.concatenate([part[highest(around[part - reach], axis=1) == reach] for part in parts])
     peaks = peaks[np.isfinite(series[peaks])]
-    return _run_hashes(2 * np.diff(peaks) + (np.diff(series[peaks]) > 0), _RUN)
+    return _run_hashes(2 * (np.diff(peaks) // step) + (sign * np.diff(series[peaks]) > 0), _RUN)
 
 
 def _run_hashes(tokens: Integers, length: int) -> Sketch:

@@ -85,13 +85,13 @@ def _unmet_needs(job: Job, entries: Sequence[Entry]) -> dict[str, str]:
 
 def _misplaced_lights(job: Job, entries: Sequence[Entry]) -> list[str]:
     lights = job.context["lights"]
-    return [
-        f"{entry.recording}: {fault}"
-        for entry in entries
-        if entry.recording in lights
-        and "span" in entry.facts
-        and (fault := lights_fault(lights[entry.recording], *entry.facts["span"]))
-    ]
+    faults = []
+    for entry in entries:
+        if entry.recording in lights and "span" in entry.facts:
+            start, end = entry.facts["span"]
+            if fault := lights_fault(lights[entry.recording], start, end, job.study.epoch):
+                faults.append(f"{entry.recording}: {fault}")
+    return faults
 
 
 def _copies(

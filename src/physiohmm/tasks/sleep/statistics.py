@@ -38,13 +38,13 @@ def knowable_statistics(paths: Integers, stages: StageSet, epoch: float) -> dict
     return statistics
 
 
-def lights_fault(lights: Lights, start: float, end: float) -> str | None:
-    """Why `lights` leave no time in bed, in a recording from `start` to `end` seconds, if so."""
+def lights_fault(lights: Lights, start: float, end: float, epoch: float) -> str | None:
+    """Why `lights` leave no epoch in bed, in a recording from `start` to `end` seconds, if so."""
     off, on = lights
-    if off is not None and off >= end:
-        return f"lights-off at {off:g} s lies past the end of the recording, at {end:g} s"
-    if on is not None and on <= start:
-        return f"lights-on at {on:g} s lies before the first epoch, at {start:g} s"
+    if off is not None and off > end - epoch / 2:
+        return f"lights-off at {off:g} s lies past the last epoch, which ends at {end:g} s"
+    if on is not None and on <= max(start, off or 0) + epoch / 2:
+        return f"lights-on at {on:g} s leaves no epoch in bed; lights are given in seconds"
     return None
 
 

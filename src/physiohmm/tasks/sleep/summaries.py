@@ -10,7 +10,13 @@ from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.evaluation.summary import number
 from physiohmm.tasks.base import Outcome, Prediction
 from physiohmm.tasks.sleep.stages import StageSet
-from physiohmm.tasks.sleep.statistics import MOST_UNSCORED, in_bed, knowable_statistics, long_gaps
+from physiohmm.tasks.sleep.statistics import (
+    LONGEST_BRIDGED,
+    MOST_UNSCORED,
+    in_bed,
+    knowable_statistics,
+    long_gaps,
+)
 
 Row = dict[str, Any]
 
@@ -20,9 +26,16 @@ _TOTALS = ("total_sleep_time", "wake_after_sleep_onset")
 
 
 def unscored_epochs(prediction: Prediction) -> Booleans:
-    """(epochs,) True where the label is only the chain's guess across more than a minute."""
+    """(epochs,) True where the label is only the chain's guess, unless the gap is bridged.
+
+    Gaps of up to a minute are bridged, unless together they are a large part of the night.
+    """
     guessed = prediction.columns["missing"] & ~prediction.columns.get("scored", np.False_)
-    return long_gaps(guessed, float(prediction.marks.durations[0]))
+    epoch = float(prediction.marks.durations[0])
+    gaps = long_gaps(guessed, epoch)
+    bridged = (guessed & ~gaps).sum()
+    is_riddled = bridged > max(MOST_UNSCORED * len(guessed), LONGEST_BRIDGED / epoch)
+    return np.asarray(guessed) if is_riddled else gaps
 
 
 def scored_labels(prediction: Prediction) -> Integers:
