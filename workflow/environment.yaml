@@ -8,7 +8,7 @@ dependencies:
   - pip:
       - charset-normalizer>=3.4
       - edfio>=0.4.18
-      - filelock>=3.12
+      - filelock>=3.13
       - jinja2>=3.1
       - lightgbm>=4.5
       - matplotlib>=3.9
