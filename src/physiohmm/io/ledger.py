@@ -81,13 +81,11 @@ class Ledger:
     def _replace_all(self, sources: dict[str, Path]) -> None:
         old, new = self._read(), {name: [_checksum(file)] for name, file in sources.items()}
         # Until all files have moved, both versions count as ours, in case the job is killed.
-        self._write({name: [*old.get(name, ()), *new.get(name, ())] for name in old | new})
-        for name in old | new:
+        both = {name: [*old.get(name, ()), *new.get(name, ())] for name in old | new}
+        self._write(both)
+        for name, sums in both.items():
             path = self._root / name
-            if os.path.lexists(path) and _checksum(path) not in [
-                *old.get(name, ()),
-                *new.get(name, ()),
-            ]:
+            if os.path.lexists(path) and _checksum(path) not in sums:
                 keep(self._root, name)
             if name not in new:
                 path.unlink(missing_ok=True)

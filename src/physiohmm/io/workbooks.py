@@ -71,8 +71,9 @@ def _check_part(path: Path, xml: IO[bytes]) -> None:
 
     def text(chunk: str) -> None:
         nonlocal characters
-        characters += len(chunk) * (cells > 0)
-        check_count(path, characters, MAX_CELL_CHARACTERS, "characters in one cell")
+        if cells:
+            characters += len(chunk)
+            check_count(path, characters, MAX_CELL_CHARACTERS, "characters in one cell")
 
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.CharacterDataHandler = start, text

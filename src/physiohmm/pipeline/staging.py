@@ -64,7 +64,7 @@ def stage_file(
     from physiohmm.io.recordings import read_recording, recording_start
     from physiohmm.reporting.night import write_night_picture
 
-    in_the_way = [folder] * folder.is_file() + [folder / name for name in _FILES]
+    in_the_way = [folder] if folder.is_file() else [folder / name for name in _FILES]
     if taken := next(filter(os.path.lexists, in_the_way), None):
         raise InputError(f"{taken} exists already; remove it, or name another folder with --out")
     (channel,) = read_recording(path, eeg=[eeg]).eeg

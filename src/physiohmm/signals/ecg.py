@@ -71,9 +71,8 @@ def ecg_quality(channel: Channel, ecg: Floats) -> ChannelQuality:
     Raises InputError if it holds a signal and that is nowhere an ECG.
     """
     share = float(np.isfinite(ecg).mean()) if len(ecg) else 0.0
-    if share < _LEAST_ECG and share < _LEAST_ECG * usable_samples(channel, WINDOW).sum() / max(
-        len(channel.samples), 1
-    ):
+    is_rare = len(channel.samples) > 0 and share < _LEAST_ECG
+    if is_rare and share < _LEAST_ECG * usable_samples(channel, WINDOW).mean():
         raise InputError(
             f"{channel.name!r} does not look like an ECG: it is noise, or another kind of signal, "
             "with no recurring heartbeat"

@@ -62,14 +62,12 @@ def screen(channel: Channel, role: str, eeg_steps: Mapping[int, float]) -> Scree
         return Screened(channel, (), {})
 
     samples = channel.samples.astype(np.result_type(channel.samples, np.float32))
-    bounds = np.append(np.rint(np.arange(len(starts)) * EPOCH * channel.rate), len(samples)).astype(
-        int
-    )
-    edges, logs = bounds[[0, *steps, -1]], np.cumsum([0.0, *steps.values()])
-    for start, stop, log in zip(
-        edges, edges[1:], logs - logs[np.diff(edges).argmax()], strict=False
-    ):
-        samples[start:stop] /= np.exp(log)
+    grid = np.rint(np.arange(len(starts)) * EPOCH * channel.rate).astype(int)
+    bounds = np.append(grid, len(samples))
+    edges, log_gains = bounds[[0, *steps, -1]], np.cumsum([0.0, *steps.values()])
+    log_gains -= log_gains[np.diff(edges).argmax()]  # The gain that holds longest is kept.
+    for start, stop, log_gain in zip(edges, edges[1:], log_gains, strict=False):
+        samples[start:stop] /= np.exp(log_gain)
     overhang = artefacts.noise_overhang(measures, faulty) * [-1, 1] * channel.rate
     # A step lies somewhere in the epochs on its two sides.
     around_steps = [bounds[[epoch - 1, epoch + 1]] for epoch in steps]

@@ -37,12 +37,14 @@ def features_and_quality(
     sources: dict[str, Columns] = {}
     qualities, eeg_steps = [], dict[int, float]()
     for role, measure in _MEASURES.items():
-        for position, channel in enumerate(getattr(recording, role), start=1):
-            screened = screen(channel, role, eeg_steps)
+        channels = getattr(recording, role)
+        for index in range(len(channels)):
+            screened = screen(channels[index], role, eeg_steps)
             eeg_steps = eeg_steps or dict(screened.gain_steps)
-            sources[f"{role}{position}"] = columns = measure(screened.channel, onsets, epoch)
-            fault = amplitude_fault(screened.channel, role)
-            qualities.append(ChannelQuality(channel.name, _share(columns), screened.notes, fault))
+            sources[f"{role}{index + 1}"] = columns = measure(screened.channel, onsets, epoch)
+            name, fault = screened.channel.name, amplitude_fault(screened.channel, role)
+            qualities.append(ChannelQuality(name, _share(columns), screened.notes, fault))
+            del screened  # Channels may be read on demand, and one of several days is large.
     if recording.beats is not None:
         sources["heart"] = heart_columns(recording.beats, onsets, epoch)
         qualities.append(ChannelQuality("beat times", _share(sources["heart"])))
