@@ -103,5 +103,5 @@ def _models(document: Document, material: Material) -> None:
     if material.has_intervals:
         caption += " The 95% intervals are from a bootstrap over subjects."
     if missing := material.models[material.leader].metrics["missing"]:
-        caption += f" Labels without usable signal count too; “{material.leader}” gave {missing:,}."
+        caption += f" The {missing:,} that “{material.leader}” marked as missing signal count too."
     document.table("models", rows, caption)
