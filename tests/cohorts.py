@@ -1,22 +1,36 @@
 """Small synthetic cohorts, and a way to run a study without starting a process for each job."""
 
+import io
 import json
-import runpy
-from contextlib import nullcontext
+import shutil
 from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import yaml
 
+from physiohmm.io import archive
+from physiohmm.io.records import Example
 from physiohmm.markov import MarkovChain
-from physiohmm.pipeline import jobs, launcher
-from physiohmm.pipeline.workflow import plan_of
-from physiohmm.signals.marks import Marks
+from physiohmm.pipeline import launcher
+from physiohmm.pipeline.stamps import Stamps
+from physiohmm.pipeline.steps import (
+    annotate,
+    audit,
+    decode,
+    evaluate,
+    features,
+    fetch,
+    load,
+    quantize,
+    select,
+    train,
+)
+from physiohmm.pipeline.steps.report import report as write_report
+from physiohmm.pipeline.workflow import study_of
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.base import Example
+from physiohmm.tasks import training
 
 STAGES = ("W", "N1", "N2", "N3", "REM")
 CHAIN = MarkovChain(np.full(5, 0.2), np.full((5, 5), 0.025) + 0.875 * np.eye(5))
@@ -32,16 +46,16 @@ def night(seed, length=150):
 def example(seed, length=150):
     values, stages = night(seed, length)
     onsets = 30.0 * np.arange(length)
-    marks = Marks(onsets, np.full(length, 30.0), stages, STAGES)
+    marks = Annotations(onsets, np.full(length, 30.0), stages, STAGES)
     return Example(f"n{seed}", f"s{seed}", FeatureTable(onsets, values, tuple("abcdef")), marks)
 
 
 def write_night(folder, seed, epoch=30, names=STAGES):
     values, stages = night(seed)
     onsets = epoch * np.arange(len(stages))
-    features, annotation = f"features{seed}.csv", f"stages{seed}.tsv"
+    table_file, annotation = f"features{seed}.csv", f"stages{seed}.tsv"
     table = pd.DataFrame(values, columns=list("abcdef")).assign(onset=onsets)
-    table.to_csv(folder / features, index=False)
+    table.to_csv(folder / table_file, index=False)
     labels = pd.DataFrame(
         {"onset": onsets, "duration": epoch, "stage": np.resize(names, 5)[stages]}
     )
@@ -49,7 +63,7 @@ def write_night(folder, seed, epoch=30, names=STAGES):
     return {
         "recording": f"n{seed}",
         "subject": f"s{seed}",
-        "features": features,
+        "features": table_file,
         "annotation": annotation,
     }
 
@@ -69,44 +83,98 @@ def write_study(folder, rows, name="study", **settings):
 
 
 def plan(study):
-    return plan_of({launcher.STUDY_FILE: study}, [])
+    return study_of({launcher.STUDY_FILE: study}, [])
 
 
-def run(study, report=False):
-    """Run each job's own script in this process. Returns the folder of results."""
-    planned = plan(study)
-    results = planned.results
-    for job in planned.jobs.values():
-        output = [job.output]
-        if job.step == "evaluate":
-            (name,) = job.protocols
-            files = {
-                "metrics": "metrics.json",
-                "model": "model.npz",
-            }
-            output = {key: str(results / name / file) for key, file in files.items()}
-        elif job.step == "report":
-            files = {
-                "page": "report.html",
-                "provenance": "provenance.json",
-            }
-            output = {key: str(results / file) for key, file in files.items()}
-        Path(job.output).parent.mkdir(parents=True, exist_ok=True)
-        if (job.step != "report" or report) and not Path(job.output).exists():
-            _script(job, output)
-    return results
+def run(file, report=False):
+    """Run each job's step in this process, on its rule's files. Returns the results folder."""
+    study = plan(file)
+    stamps = Stamps(study)
+    stamps.write()
+    for rule, name in study.jobs():
+        if rule != "report" or report:
+            run_job(study, stamps, rule, name)
+    return study.results
 
 
-def _script(job, output):
-    snakemake = SimpleNamespace(
-        input=SimpleNamespace(**job.inputs),
-        output=SimpleNamespace(**output) if isinstance(output, dict) else output,
-        log=[None],
-        params=SimpleNamespace(job=job),
+def run_job(study, stamps, rule, name):
+    def work(rule, name, ending=".npz"):
+        return str(study.results / "work" / rule / f"{name}{ending}")
+
+    def examples(batches):
+        return [work("annotate", batch) for batch in batches]
+
+    settings, output, record = study.settings, work(rule, name), work(rule, name, ".json")
+    Path(output).parent.mkdir(parents=True, exist_ok=True)
+    batch, loaded = study.batches.get(name), work("load", name, "")
+    model, fold, part = [*name.split("/"), None, None][:3]
+    if rule in ("quantize", "train", "select"):
+        stamp = str(stamps["quantize", f"{model}/{fold}"].path)
+        prepared, audited = (
+            work("quantize", f"{model}/{fold}"),
+            work("audit", study.audit_for(model)),
+        )
+        trained_on, rows = examples(study.training_batches(model, fold)), study.fold(model, fold)
+    match rule:
+        case "fetch":
+            fetch.fetch(study.dataset, batch, study.fetch_folder, work(rule, name, ".done"))
+        case "load":
+            load.load(settings, batch, loaded, record)
+        case "features":
+            features.features(settings, batch, loaded, output, study.results)
+            shutil.rmtree(loaded)
+        case "annotate":
+            annotate.annotate(settings, batch, work("features", name), output, record)
+        case "audit":
+            audit.audit(settings, study.audits[name], examples(study.audits[name].batches), output)
+        case "quantize":
+            quantize.quantize(settings, model, rows, trained_on, audited, stamp, output)
+        case "train":
+            train.train(settings, fold, study.shares(model)[part], prepared, stamp, output)
+        case "select":
+            parts = [work("train", f"{name}/{share}") for share in study.shares(model)]
+            kept = trained_on if fold == "all" else []
+            select.select(settings, rows, prepared, parts, kept, audited, stamp, output)
+        case "decode":
+            test, audited = (
+                study.test_sets(model, fold)[part],
+                work("audit", study.audit_for(model, fold)),
+            )
+            file = study.given_model(model) or work("select", f"{model}/{fold}")
+            decode.decode(settings, model, test, file, examples(test.batches), audited, output)
+        case "evaluate":
+            files = [
+                study.given_model(name) or work("select", f"{name}/{f}") for f in study.folds(name)
+            ]
+            decoded = [work("decode", job) for job in study.decodings(name)]
+            evaluate.evaluate(study, name, decoded, files, work("audit", study.audit_for()))
+        case "report":
+            decoded = [
+                work("decode", job) for name in study.models for job in study.decodings(name)
+            ]
+            write_report(study, decoded, examples(study.batches), work("audit", study.audit_for()))
+
+
+def fit(task, settings, examples, seed=0):
+    """A task's trained predictor, with everything stored between the steps as in a study."""
+    seeds = training.Seeds(seed)
+    prepared = as_bytes(training.prepare(task, settings, examples, seeds, []))
+    parts = stored(
+        training.train_parts(archive.load(io.BytesIO(prepared)), range(settings.n_parts), seeds)
     )
-    script = {"select": "select_model"}.get(job.step, job.step)
-    with patch.object(jobs, "logged", nullcontext):
-        runpy.run_path(launcher.root() / f"workflow/scripts/{script}.py", {"snakemake": snakemake})
+    return stored(
+        training.combine(task, archive.load(io.BytesIO(prepared)), parts, examples)
+    ).predictor
+
+
+def as_bytes(value):
+    file = io.BytesIO()
+    archive.save(file, value)
+    return file.getvalue()
+
+
+def stored(value):
+    return archive.load(io.BytesIO(as_bytes(value)))
 
 
 def metrics(results, model="m"):

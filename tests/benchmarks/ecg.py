@@ -26,17 +26,19 @@ from ecg_tasks.study import fit, outcome_of
 from physiohmm.evaluation.matching import detection_scores, match, within
 from physiohmm.evaluation.splits import subject_folds
 from physiohmm.io import archive
-from physiohmm.io.marks import read_beat_marks, read_stretches, read_wave_marks
 from physiohmm.io.physionet import import_wfdb
 from physiohmm.io.recordings import read_recording, recording_start
-from physiohmm.models.designs import Discrete, Mixture
+from physiohmm.io.records import Example
+from physiohmm.models.kinds import Discrete, Mixture
 from physiohmm.signals.heartbeats import detect_beats
 from physiohmm.signals.recording import Channel
-from physiohmm.tasks.base import Example
+from physiohmm.tasks.beats.annotations import read_beat_classes
 from physiohmm.tasks.beats.task import BeatsTask
+from physiohmm.tasks.segments.annotations import read_stretches
 from physiohmm.tasks.segments.task import SegmentsTask
+from physiohmm.tasks.waves.annotations import read_wave_boundaries
 from physiohmm.tasks.waves.reference import boundaries
-from physiohmm.tasks.waves.scoring import BOUNDARIES, boundary_scores, tally
+from physiohmm.tasks.waves.scoring.boundaries import BOUNDARIES, boundary_scores, tally
 from physiohmm.tasks.waves.task import WavesTask
 
 NEUROKIT_KEYS = [f"ECG_{wave}_{edge}" for wave in "PRT" for edge in ("Onsets", "Offsets")]
@@ -77,7 +79,7 @@ def detection(data):
     for header in sorted((data / "mitdb").glob("*.hea")):
         names = import_wfdb().rdheader(str(header.with_suffix(""))).sig_name
         (lead,) = read_recording(header, ecg=["MLII" if "MLII" in names else names[0]]).ecg
-        marks = read_beat_marks(header.with_suffix(".atr"))
+        marks = read_beat_classes(header.with_suffix(".atr"))
         truth, flutter = marks.onsets[marks.labels >= 0], boundaries(marks)[marks.labels < 0]
         for name, detector in detectors.items():
             found = detector(lead)
@@ -96,10 +98,12 @@ def beats(data):
 
     def examples(split, change=lambda recording: recording):
         for row in rows_of(folder, split):
-            marks = read_beat_marks(folder / row["annotation"])
+            marks = read_beat_classes(folder / row["annotation"])
             recording = read_recording(folder / row["signal"], ecg=[row["ecg"]])
             recording = change(replace(recording, beats=marks.onsets[marks.labels >= 0]))
-            yield Example(row["recording"], row["subject"], task.measure(recording), marks)
+            yield Example(
+                row["recording"], row["subject"], task.extract_features(recording)[0], marks
+            )
 
     def report(name, metrics):
         print(name, f"kappa {metrics['kappa']:.3f}", metrics["confusion"])
@@ -129,7 +133,7 @@ def wave_examples(data, split, lead="ii", change=lambda recording: recording):
     folder = data / "ludb"
     for row in rows_of(folder, split):
         recording = change(read_recording(folder / row["signal"], ecg=[lead]))
-        marks = read_wave_marks((folder / row["annotation"]).with_suffix(f".{lead}"))
+        marks = read_wave_boundaries((folder / row["annotation"]).with_suffix(f".{lead}"))
         yield Example(row["recording"], row["subject"], WavesTask().measure(recording), marks)
 
 
@@ -171,7 +175,7 @@ def waves(data, model_file):
 
     def report(name, examples):
         examples = list(examples)
-        marks = [model.predict(own.features, design.decoder).marks for own in examples]
+        marks = [model.predict(own.features, design.decoder).annotations for own in examples]
         found = [[boundaries(m)[m.labels == w, s] for w, s in BOUNDARIES.values()] for m in marks]
         report_waves(name, found, examples)
 
@@ -190,13 +194,16 @@ def waves(data, model_file):
 def mark_a_day(folder, model_file):
     task, start = WavesTask(), time.process_time()
     with threadpool_limits(1):
-        archive.save(folder / "leads", task.measure(read_recording(folder / "day.hea", ecg=["II"])))
+        archive.save(
+            folder / "leads",
+            task.extract_features(read_recording(folder / "day.hea", ecg=["II"]))[0],
+        )
         prediction = archive.load(model_file).predict(archive.load(folder / "leads"), "posterior")
         archive.save(folder / "prediction", prediction)
     seconds = time.process_time() - start
     peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
     print(
-        f"{len(prediction.marks.labels)} waves in {seconds:.0f} s, {86_400 / seconds:.0f} times "
+        f"{len(prediction.annotations.labels)} waves in {seconds:.0f} s, {86_400 / seconds:.0f} times "
         f"real time, peak memory {peak / 1000:.0f} MB"
     )
 
@@ -220,7 +227,11 @@ def holter(data, model_file):
 
 
 def segments(data):
-    task, folder, examples = SegmentsTask(["W", "N1", "N2", "N3", "REM"]), data / "slpdb-eeg", []
+    task, folder, examples = (
+        SegmentsTask(labels=["W", "N1", "N2", "N3", "REM"]),
+        data / "slpdb-eeg",
+        [],
+    )
     for row in rows_of(folder):
         recording = read_recording(folder / row["signal"], eeg=[row["eeg"]])
         marks = read_stretches(
@@ -231,7 +242,9 @@ def segments(data):
             start=recording_start(folder / row["signal"]),
         )
         recording = replace(recording, stretches=np.column_stack([marks.onsets, marks.durations]))
-        examples.append(Example(row["recording"], row["subject"], task.measure(recording), marks))
+        examples.append(
+            Example(row["recording"], row["subject"], task.extract_features(recording)[0], marks)
+        )
     outcomes = []
     for held in subject_folds([own.subject for own in examples], 10, seed=0):
         model = fit(task, task.recommended, [own for own in examples if own.subject not in held])

@@ -15,15 +15,15 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from faults import FAULTS, ruined
 from physiohmm.evaluation.matching import match, within
 from physiohmm.io import archive
-from physiohmm.io.marks import read_beat_marks
 from physiohmm.io.recordings import list_channels, read_recording
 from physiohmm.signals.ecg import RATE, standard_ecg
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.gain import find_gain_steps
 from physiohmm.signals.heartbeats import beats_in
 from physiohmm.signals.quality import usable_epochs, usable_samples
-from physiohmm.tasks.sleep import builtin
+from physiohmm.tasks.beats.annotations import read_beat_classes
 from physiohmm.tasks.sleep.features.bands import BANDS, band_features
+from physiohmm.tasks.sleep.models import builtin
 
 
 def sheet(folder):
@@ -85,13 +85,13 @@ def eeg(data):
     print("ucddb, 5 to 120 min:", marked_shares([night], eeg_missing, (300, 7200), 6), flush=True)
 
     model, rng = archive.load(builtin.PATH).predictor, np.random.default_rng(0)
-    clean = model.predict(band_features(night, 30), "posterior").marks.labels
+    clean = model.predict(band_features(night, 30), "posterior").annotations.labels
     for factor in (0.1, 0.25, 0.5, 2, 4, 10):
         same = []
         for step in rng.integers(len(night.samples) // 6, 5 * len(night.samples) // 6, 8):
             samples = night.samples * np.where(np.arange(len(night.samples)) < step, 1, factor)
             features = band_features(replace(night, samples=samples), 30)
-            same.append((model.predict(features, "posterior").marks.labels == clean).mean())
+            same.append((model.predict(features, "posterior").annotations.labels == clean).mean())
         print(f"ucddb, gain times {factor}: {np.mean(same):.1%} the same, at least {min(same):.1%}")
 
 
@@ -122,7 +122,7 @@ def ecg(data):
         names = list_channels(header).names
         (lead,) = read_recording(header, ecg=["MLII" if "MLII" in names else names[0]]).ecg
         leads[header.stem], signal = lead, standard_ecg(lead)
-        marks = read_beat_marks(header.with_suffix(".atr"))
+        marks = read_beat_classes(header.with_suffix(".atr"))
         truth = marks.onsets[marks.labels >= 0]
         hits, beats = hits + (match(beats_in(signal), truth) >= 0).sum(), beats + len(truth)
         marked.append(np.isnan(signal).mean() - (~usable_samples(lead, 2.0)).mean())

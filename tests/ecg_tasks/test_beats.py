@@ -6,27 +6,29 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from ecg_tasks.study import as_bytes, fit, outcome_of, stored
+from cohorts import as_bytes, fit, stored
+from ecg_tasks.study import outcome_of
 from physiohmm.errors import InputError
-from physiohmm.io.marks import read_beat_marks
-from physiohmm.models import designs
-from physiohmm.signals.marks import Marks
+from physiohmm.io.records import Example
+from physiohmm.models import kinds
+from physiohmm.models.settings import Hybrid
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.recording import Recording
-from physiohmm.tasks.base import Example
-from physiohmm.tasks.beats.hybrid import chained
+from physiohmm.tasks.beats.annotations import read_beat_classes
+from physiohmm.tasks.beats.models.bank import balanced_sample
+from physiohmm.tasks.beats.models.hybrid import chained
 from physiohmm.tasks.beats.scoring import beat_table, ec57
 from physiohmm.tasks.beats.task import BeatsTask
-from physiohmm.tasks.beats.textbook import varied_sample
 
 TASK = BeatsTask()
-HYBRID = designs.Hybrid(members=2, passes=30)
+HYBRID = Hybrid(members=2, passes=30)
 N, S, V, F, Q = range(5)
 
 
 @pytest.fixture(scope="module")
 def examples(folder, recordings):
-    marks = [read_beat_marks(folder / f"{number}.atr") for number in range(3)]
-    features = [stored(TASK.measure(recording)) for recording in recordings]
+    marks = [read_beat_classes(folder / f"{number}.atr") for number in range(3)]
+    features = [stored(TASK.extract_features(recording)[0]) for recording in recordings]
     return [Example(str(i), str(i), features[i], marks[i]) for i in range(3)]
 
 
@@ -36,14 +38,14 @@ def model(examples):
 
 
 def beats(times, labels, durations=0.0):
-    return Marks(
+    return Annotations(
         np.array(times, float), np.zeros(len(times)) + durations, np.array(labels), TASK.labels
     )
 
 
 @pytest.mark.parametrize(
     "kind",
-    [designs.Discrete, designs.Mixture, designs.Autoregression, designs.Mealy, designs.Duration],
+    [kinds.Discrete, kinds.Mixture, kinds.Autoregression, kinds.Mealy, kinds.Duration],
 )
 def test_every_bank_finds_ventricular_beats_and_never_names_an_unseen_class(kind, examples):
     bank = fit(TASK, kind(states=5, restarts=1, max_iterations=3), examples[:2])
@@ -69,8 +71,8 @@ def test_the_same_seed_gives_the_same_bytes(model, examples):
 def test_rate_gain_and_polarity_do_not_change_the_classes(model, examples, recordings, changed):
     other = changed(-1e-4 * resample_poly(recordings[2].ecg[0].samples, 2, 1) + 5, rate=500)
     labels = [
-        model.predict(features, "posterior").marks.labels
-        for features in (examples[2].features, TASK.measure(other))
+        model.predict(features, "posterior").annotations.labels
+        for features in (examples[2].features, TASK.extract_features(other)[0])
     ]
     np.testing.assert_array_equal(*labels)
 
@@ -80,7 +82,7 @@ def test_given_beats_in_a_fault_are_missing_and_no_interval_spans_it(
     fault, model, examples, changed
 ):
     times = examples[2].reference.onsets
-    features = TASK.measure(replace(changed(fault=fault), beats=times))
+    features = TASK.extract_features(replace(changed(fault=fault), beats=times))[0]
     missing = model.predict(features, "posterior").columns["missing"]
     assert missing[(times > 30) & (times < 40)].all()
     assert not missing[(times < 26) | (times > 44)].any()
@@ -91,7 +93,7 @@ def test_given_beats_in_a_fault_are_missing_and_no_interval_spans_it(
 @pytest.mark.parametrize("alive", [False, True])
 def test_dead_channels_and_lone_beats_get_valid_predictions(times, alive, model, changed):
     recording = changed() if alive else changed(np.zeros(20_000))
-    features = TASK.measure(replace(recording, beats=times and np.array(times)))
+    features = TASK.extract_features(replace(recording, beats=times and np.array(times)))[0]
     prediction = model.predict(features, "viterbi")
     assert prediction.probabilities.shape == (len(features.times), 5)
     np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
@@ -100,7 +102,7 @@ def test_dead_channels_and_lone_beats_get_valid_predictions(times, alive, model,
 
 def test_bad_studies_are_refused(examples):
     with pytest.raises(InputError, match="`ecg`"):
-        TASK.measure(Recording(10))
+        TASK.extract_features(Recording(10))[0]
     with pytest.raises(InputError, match="no label"):
         fit(TASK, HYBRID, [replace(examples[0], reference=beats([900], [N]))])
 
@@ -130,5 +132,5 @@ def test_the_chain_weighs_paths_by_affinity_and_probability():
 
 def test_no_recording_crowds_the_others_out_of_a_class():
     labels = [np.full(1000, S), np.array([S, -1, S, S]), np.full(4, V)]
-    rows = varied_sample(labels, np.random.default_rng(0), most=10)
+    rows = balanced_sample(labels, np.random.default_rng(0), most=10)
     assert [len(own) for own in rows] == [7, 3, 4]

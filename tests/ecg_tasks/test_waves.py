@@ -8,30 +8,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from ecg_tasks.study import as_bytes, fit, outcome_of, stored
+from cohorts import as_bytes, fit, stored
+from ecg_tasks.study import outcome_of
 from physiohmm.errors import InputError
-from physiohmm.io.marks import read_wave_marks
-from physiohmm.models import designs
-from physiohmm.signals.marks import Marks
-from physiohmm.tasks.base import Example, Outcome, Prediction
+from physiohmm.io.records import Example
+from physiohmm.models import kinds
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.models.settings import Hybrid
+from physiohmm.signals.annotations import Annotations
 from physiohmm.tasks.waves import marking
+from physiohmm.tasks.waves.annotations import read_wave_boundaries
 from physiohmm.tasks.waves.cycle import cycle
 from physiohmm.tasks.waves.features import Leads
-from physiohmm.tasks.waves.intervals import beat_intervals
-from physiohmm.tasks.waves.reference import WaveMarks, boundaries, marked_spans, state_path
+from physiohmm.tasks.waves.reference import WaveAnnotations, boundaries, marked_spans, state_path
+from physiohmm.tasks.waves.scoring.intervals import beat_intervals
 from physiohmm.tasks.waves.task import WavesTask
 
 TASK = WavesTask()
-MIXTURE = designs.Mixture(components=1, restarts=1, max_iterations=3)
-HYBRID = designs.Hybrid(members=2, hidden=32, passes=12)
+MIXTURE = kinds.Mixture(components=1, restarts=1, max_iterations=3)
+HYBRID = Hybrid(members=2, hidden=32, passes=12)
 P, QRS, T = range(3)
 
 
 @pytest.fixture(scope="module")
 def examples(folder, recordings):
-    marks = [read_wave_marks(folder / f"{number}.waves") for number in range(3)]
+    marks = [read_wave_boundaries(folder / f"{number}.waves") for number in range(3)]
     return [
-        stored(Example(str(i), str(i), TASK.measure(recordings[i]), marks[i])) for i in range(3)
+        stored(Example(str(i), str(i), TASK.extract_features(recordings[i])[0], marks[i]))
+        for i in range(3)
     ]
 
 
@@ -47,7 +51,7 @@ def hybrid(examples):
 
 def waves(*rows):
     onsets, ends, labels = np.array(rows).T
-    return Marks(onsets, ends - onsets, labels.astype(int), TASK.labels)
+    return Annotations(onsets, ends - onsets, labels.astype(int), TASK.labels)
 
 
 def scores_of(outcome):
@@ -63,14 +67,14 @@ def assert_in_order(marks):
     assert pairs <= {(P, QRS), (QRS, T), (T, P), (T, QRS)}
 
 
-@pytest.mark.parametrize("kind", [designs.Discrete, designs.Autoregression, designs.Mealy])
+@pytest.mark.parametrize("kind", [kinds.Discrete, kinds.Autoregression, kinds.Mealy])
 def test_other_kinds_find_the_complexes(kind, examples):
     fitted = fit(TASK, kind(restarts=1, max_iterations=2), examples[:1])
     assert scores_of(outcome_of(fitted, examples[2]))["boundaries"]["QRS onset"]["f1"] > 0.95
 
 
 def test_explicit_durations_find_the_complexes(examples):
-    design = designs.Duration(states=2, longest=10, restarts=1, max_iterations=2)
+    design = kinds.Duration(states=2, longest=10, restarts=1, max_iterations=2)
     outcome = outcome_of(fit(TASK, design, examples[:1]), examples[2])
     assert scores_of(outcome)["boundaries"]["QRS onset"]["f1"] > 0.95
 
@@ -79,13 +83,13 @@ def test_explicit_durations_find_the_complexes(examples):
 @pytest.mark.parametrize("name", ["model", "hybrid"])
 def test_boundaries_are_found_and_an_absent_p_is_absent(name, decoder, examples, request):
     outcome = outcome_of(request.getfixturevalue(name), examples[2], decoder)
-    assert_in_order(outcome.prediction.marks)
+    assert_in_order(outcome.prediction.annotations)
     for own in scores_of(outcome)["boundaries"].values():
         assert own["f1"] > 0.95
         assert abs(own["mean_ms"]) < 16  # two steps
     (with_p,) = TASK.tables([outcome])["intervals"]["beats_with_p"]
     assert with_p == pytest.approx((examples[2].reference.labels == P).sum(), abs=3)
-    assert (TASK.references(outcome) == outcome.prediction.marks.labels).mean() > 0.97
+    assert (TASK.references(outcome) == outcome.prediction.annotations.labels).mean() > 0.97
 
 
 def test_the_same_seed_gives_the_same_bytes(examples):
@@ -94,9 +98,9 @@ def test_the_same_seed_gives_the_same_bytes(examples):
 
 
 def test_windows_change_nothing(model, examples, monkeypatch):
-    whole = model.predict(examples[2].features, "viterbi").marks
+    whole = model.predict(examples[2].features, "viterbi").annotations
     monkeypatch.setattr(marking, "WINDOW", 777)
-    pieced = model.predict(examples[2].features, "viterbi").marks
+    pieced = model.predict(examples[2].features, "viterbi").annotations
     np.testing.assert_array_equal(pieced.labels, whole.labels)
     np.testing.assert_allclose(boundaries(pieced), boundaries(whole), atol=0.004)
 
@@ -107,13 +111,14 @@ def test_the_order_holds_even_in_noise(hybrid, seed, length, decoder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(marking, "WINDOW", 400)
         patch.setattr(marking, "_LOOKAHEAD", 3)
-        assert_in_order(hybrid.predict(Leads((noise,), np.empty(0)), decoder).marks)
+        assert_in_order(hybrid.predict(Leads((noise,), np.empty(0)), decoder).annotations)
 
 
 def test_rate_and_gain_hardly_move_a_boundary(model, examples, recordings, changed):
     other = changed(1e-4 * resample_poly(recordings[2].ecg[0].samples, 36, 25), rate=360)
     own, moved = (
-        model.predict(f, "viterbi").marks for f in (examples[2].features, TASK.measure(other))
+        model.predict(f, "viterbi").annotations
+        for f in (examples[2].features, TASK.extract_features(other)[0])
     )
     shifts = abs(boundaries(own)[:, None] - boundaries(moved)).min(axis=1)
     assert np.quantile(shifts, 0.95) < 0.002
@@ -121,8 +126,8 @@ def test_rate_and_gain_hardly_move_a_boundary(model, examples, recordings, chang
 
 @pytest.mark.parametrize("fault", [np.nan, 0])
 def test_a_fault_holds_no_wave_and_no_interval_spans_it(fault, model, changed):
-    outcome = outcome_of(model, Example("x", "x", TASK.measure(changed(fault=fault))))
-    times, tables = boundaries(outcome.prediction.marks), TASK.tables([outcome])
+    outcome = outcome_of(model, Example("x", "x", TASK.extract_features(changed(fault=fault))[0]))
+    times, tables = boundaries(outcome.prediction.annotations), TASK.tables([outcome])
     assert not ((times[:, 1] > 30) & (times[:, 0] < 40)).any()
     assert outcome.prediction.columns["missing"].any()
     assert np.nanmax(tables["beat_intervals"]["rr_ms"]) < 2000
@@ -130,7 +135,7 @@ def test_a_fault_holds_no_wave_and_no_interval_spans_it(fault, model, changed):
 
 
 def test_a_dead_channel_has_no_waves(model, examples, changed):
-    dead = replace(examples[2], features=TASK.measure(changed(np.zeros(20_000))))
+    dead = replace(examples[2], features=TASK.extract_features(changed(np.zeros(20_000)))[0])
     outcome = outcome_of(model, dead)
     assert TASK.tables([outcome])["intervals"]["beats"] == [0]
     assert scores_of(outcome)["boundaries"]["QRS end"]["sensitivity"] == 0
@@ -142,7 +147,9 @@ def test_learning_from_some_beats_whose_t_waves_have_no_onset(design, examples):
         kept = (np.cumsum(np.append(True, full.labels[:-1] == T)) % 4) < 2
         is_t, durations = full.labels[kept] == T, full.durations[kept]
         onsets, marked = full.onsets[kept] + is_t * durations / 2, np.c_[~is_t, is_t | True]
-        return WaveMarks(onsets, durations / (1 + is_t), full.labels[kept], TASK.labels, (), marked)
+        return WaveAnnotations(
+            onsets, durations / (1 + is_t), full.labels[kept], TASK.labels, (), marked
+        )
 
     partial = [replace(own, reference=partly(own.reference)) for own in examples]
     fitted = fit(TASK, design.model_copy(update={"passes": 8}), partial[:2])

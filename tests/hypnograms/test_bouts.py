@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from physiohmm.markov import Categorical, DurationHMM, MarkovChain, StayTable
-from physiohmm.tasks.hypnograms.bouts import BoutModel, fit_bouts
-from physiohmm.tasks.hypnograms.realism import Judge
+from physiohmm.tasks.hypnograms.models.bouts import BoutModel, fit_bouts
+from physiohmm.tasks.hypnograms.scoring import TwoSampleTest
 
 JUMPS = MarkovChain([1, 0, 0], [[0, 0.7, 0.3], [0.5, 0, 0.5], [1, 0, 0]])
 STAYS = StayTable.from_probabilities([[0.1, 0, 0, 0.9], [0.5, 0.5, 0, 0], [0, 0, 1, 0]])
@@ -34,7 +34,7 @@ def test_fitting_recovers_the_simulating_model():
 def test_the_judge_tells_a_chain_from_the_truth_but_not_the_truth_from_itself():
     rng = np.random.default_rng(0)
     real = [TRUE.simulate(200, rng) for _ in range(40)]
-    judge = Judge("abc", 2, 0.5, [str(n) for n in range(40)], real)
+    judge = TwoSampleTest("abc", 2, 0.5, [str(n) for n in range(40)], real)
     verdicts = [
         judge.verdict([np.array([model.simulate(200, rng) for _ in range(4)]) for _ in real], rng)
         for model in (TRUE, fit_bouts(real, StayTable.geometric([3] * 3, 1)))

@@ -10,12 +10,12 @@ import pytest
 
 from physiohmm.errors import InputError
 from physiohmm.io.beats import read_beats
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.features import read_features
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.io.recordings import list_channels, read_recording, recording_start, source_files
 from physiohmm.io.samples import read_samples
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
+from physiohmm.signals.clock import ClockTime
 
 ROUNDS = int(os.environ.get("PHYSIOHMM_FUZZ_ROUNDS", "100"))
 PIECES = [b"-1", b"0", b"1e99", b"9e307", b"nan", b"inf", b"99999999", b"\0", b"\xff", b"\xc2\xb2"]

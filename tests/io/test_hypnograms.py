@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from physiohmm.errors import InputError
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.io.scoring import Stretches
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
+from physiohmm.signals.clock import ClockTime
 
 AASM = stage_set("aasm")
 HEADER = "onset,duration,stage\n"

@@ -10,10 +10,10 @@ from scipy.io import savemat
 
 from physiohmm.datasets.survey import Found, holds_own_stages
 from physiohmm.errors import InputError
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.io.recordings import list_channels, read_recording, recording_start, source_files
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
+from physiohmm.signals.clock import ClockTime
 
 MICROVOLTS = np.random.default_rng(0).normal(0, 30, (2, 900))
 START = datetime.datetime(2020, 3, 4, 22, 0, 30, tzinfo=datetime.UTC)

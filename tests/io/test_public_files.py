@@ -8,13 +8,13 @@ import pytest
 
 from physiohmm.errors import InputError
 from physiohmm.io.beats import read_beats
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.edf import EdfFile
 from physiohmm.io.features import read_features
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.io.recordings import list_channels, read_recording, recording_start
 from physiohmm.io.samples import read_samples
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
+from physiohmm.signals.clock import ClockTime
 
 RK = stage_set("rk")
 SCALES = {"V": 1e6, "mV": 1e3}

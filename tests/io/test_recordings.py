@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from physiohmm.errors import InputError
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.recordings import list_channels, read_recording, recording_start, source_files
+from physiohmm.signals.clock import ClockTime
 
 WAVE = 80 * np.sin(np.arange(400) / 7)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from physiohmm.errors import InputError
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.hypnograms import read_hypnogram
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
+from physiohmm.signals.clock import ClockTime
 
 NIGHT = ("23:59:00", "23:59:30", "00:00:00")
 

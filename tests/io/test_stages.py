@@ -1,7 +1,7 @@
 import pytest
 
 from physiohmm.errors import InputError
-from physiohmm.tasks.sleep.stages import UNSCORED, merge_map, stage_set
+from physiohmm.io.stages import UNSCORED, merge_map, stage_set
 
 SPELLINGS = {
     0: ["W", "Wake", "Sleep stage W", "SLEEP-S0"],

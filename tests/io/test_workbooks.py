@@ -8,7 +8,7 @@ from physiohmm.errors import InputError
 from physiohmm.io.features import read_features
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.io.samples import read_samples
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
 
 SHEET = [["recording", "subject", "signal"], [1, "Müller", "a.edf"], ["NA", None, "a.edf"]]
 

@@ -6,14 +6,19 @@ from scipy.optimize import approx_fprime
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from physiohmm.markov import MarkovChain, MealyHMM, Scores, allowed_by_labels
-from physiohmm.models.hybrid import Opinions, ScoredChain, fit_chain, label_likelihood
-from physiohmm.models.linear import fit_discriminant
-from physiohmm.models.network import (
-    Recipe,
+from physiohmm.models.classifiers.discriminant import fit_discriminant
+from physiohmm.models.classifiers.network import (
+    TrainingConfig,
     chained_gradient,
     fit_network,
     log_softmax,
     loss_gradient,
+)
+from physiohmm.models.conditional_chain import (
+    ClassifierScores,
+    ConditionalChain,
+    fit_chain,
+    label_likelihood,
 )
 from physiohmm.models.variation import fit_variation, varied_paths
 
@@ -24,7 +29,7 @@ CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
 def test_the_networks_gradient_equals_finite_differences(objective):
     rng = np.random.default_rng(0)
     inputs, targets = rng.normal(size=(2, 9, 3)), rng.integers(-1, 2, (2, 9))
-    network, _ = fit_network(inputs, targets, 2, Recipe(4, 3, (1, 4), channels=3), rng)
+    network, _ = fit_network(inputs, targets, 2, TrainingConfig(4, 3, (1, 4), channels=3), rng)
     network = replace(network, layers=[rng.normal(size=own.shape) / 2 for own in network.layers])
     outputs, trace = network.run(inputs)
     gradients = network.gradients(trace, objective(outputs, targets, 2)[1])
@@ -43,14 +48,14 @@ def test_the_networks_gradient_equals_finite_differences(objective):
 def test_the_network_sees_neighbours_but_not_the_distance_to_an_end():
     rng = np.random.default_rng(0)
     nights = [rng.normal(size=(120, 1)) for _ in range(30)]
-    recipe = Recipe(16, 250, drift=0, channels=8)
+    config = TrainingConfig(16, 250, drift=0, channels=8)
     labels = [(np.roll(night[:, 0], 2) > 0).astype(int) for night in nights]
-    network, history = fit_network(nights[1:], labels[1:], 2, recipe, rng)
+    network, history = fit_network(nights[1:], labels[1:], 2, config, rng)
     assert (network(nights[0])[0].argmax(axis=1) == labels[0]).mean() > 0.85
     assert history[-1] > history[0]
 
     edges = [(np.minimum(np.arange(120), np.arange(120)[::-1]) < 20).astype(int)] * 30
-    network, _ = fit_network([np.zeros((120, 1))] * 30, edges, 2, recipe, rng)
+    network, _ = fit_network([np.zeros((120, 1))] * 30, edges, 2, config, rng)
     assert np.ptp(network(np.zeros((120, 1)))[0], axis=0).max() < 1e-5
 
 
@@ -68,7 +73,7 @@ def opinions(rng, labels, skill):
         return log_softmax(rng.normal(size=shape))
 
     linear = log_softmax(skill * (np.eye(2)[labels] * skill + rng.normal(size=(len(labels), 2))))
-    return Opinions(said(len(labels), 2, 2), said(len(labels), 2), linear)
+    return ClassifierScores(said(len(labels), 2, 2), said(len(labels), 2), linear)
 
 
 def test_the_chains_gradient_equals_finite_differences():
@@ -77,7 +82,7 @@ def test_the_chains_gradient_equals_finite_differences():
     said.single[4] = said.paired[4] = said.linear[4] = np.nan
 
     def objective(vector):
-        chain = ScoredChain(CHAIN, 0.7, vector[:2], vector[2])
+        chain = ConditionalChain(CHAIN, 0.7, vector[:2], vector[2])
         return label_likelihood(chain, [said], allowed)
 
     vector = rng.normal(size=3)

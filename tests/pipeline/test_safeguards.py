@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from cohorts import STAGES, metrics, plan, predictions, run, write_night, write_study
+from physiohmm.cli.check import check
 from physiohmm.datasets import synthetic_sleep
 from physiohmm.errors import InputError
 from physiohmm.io.recordings import read_recording
-from physiohmm.pipeline.checking import check
 from physiohmm.pipeline.folder import ResultsFolder
 
 HYBRID = {"kind": "hybrid", "members": 2, "hidden": 16, "passes": 20}
@@ -131,7 +131,7 @@ def test_a_saved_model_keeps_a_decoder_that_was_chosen(tmp_path, rows):
     earlier = run(write_study(tmp_path, rows, "earlier", models={"m": design}))
     saved = {"kind": "saved", "path": str(earlier / "m/model.npz")}
     models = {"own": saved, "other": saved | {"decoder": "viterbi"}}
-    resolved = plan(write_study(tmp_path, rows, models=models)).resolved.models
+    resolved = plan(write_study(tmp_path, rows, models=models)).models
     assert (resolved["own"].decoder, resolved["other"].decoder) == ("posterior", "viterbi")
 
 

@@ -6,7 +6,7 @@ from physiohmm.errors import InputError
 from physiohmm.pipeline.launcher import root
 from physiohmm.pipeline.settings import Study
 from physiohmm.pipeline.study_file import DESIGNS, checked, read_settings
-from physiohmm.pipeline.workflow import plan_of
+from physiohmm.pipeline.workflow import study_of
 
 
 @pytest.mark.parametrize(
@@ -75,10 +75,10 @@ def test_broken_yaml(tmp_path, text, message):
 
 def test_the_demo_is_not_merged_into_a_study(tmp_path, rows):
     study = write_study(tmp_path, rows, models=None, results=None)
-    planned = plan_of(read_settings(study), [study])
-    assert {name: d.kind for name, d in planned.resolved.models.items()} == {"default": "hybrid"}
+    planned = study_of(read_settings(study), [study])
+    assert {name: d.kind for name, d in planned.models.items()} == {"default": "hybrid"}
     assert planned.results.as_posix() == "results/study"
-    assert plan_of({"seed": 3}, []).resolved.models["discrete"].kind == "discrete"
+    assert study_of({"seed": 3}, []).models["discrete"].kind == "discrete"
 
 
 @pytest.mark.parametrize("study", sorted((root() / "config").glob("*.yaml")), ids=lambda p: p.stem)
@@ -103,8 +103,8 @@ def test_names_that_look_like_numbers_stay_as_typed(tmp_path, monkeypatch):
         "task: sleep\ndataset: {name: sleep-edf, subjects: [08, 10]}\n"
         "emg: [1.10, 010]\nepoch: 30.00"
     )
-    for planned in (plan(path), plan_of(yaml.safe_load(path.read_text()), [path])):
-        assert {sample.subject for sample in planned.resolved.samples} == {"SC408", "SC410"}
+    for planned in (plan(path), study_of(yaml.safe_load(path.read_text()), [path])):
+        assert {sample.subject for sample in planned.samples} == {"SC408", "SC410"}
         assert (planned.study.emg, planned.study.epoch) == (("1.10", "010"), 30)
 
 

@@ -12,9 +12,9 @@ from sklearn.metrics import cohen_kappa_score
 import physiohmm
 from cohorts import metrics, predictions, run, write_study
 from faults import FAULTS
+from physiohmm.cli.main import main
 from physiohmm.datasets.synthetic_sleep import write_night
 from physiohmm.errors import InputError
-from physiohmm.pipeline.cli import main
 
 EEG = "EEG C4-M1"
 

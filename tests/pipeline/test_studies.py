@@ -65,7 +65,7 @@ def test_a_test_rows_labels_change_nothing(tmp_path, rows, design, change):
 def test_no_fold_trains_on_a_subject_that_it_tests(tmp_path, rows):
     rows += [write_night(tmp_path, seed) | {"subject": "s0"} for seed in (5, 6)]
     subjects = {row["recording"]: row["subject"] for row in rows}
-    *folds, _ = plan(write_study(tmp_path, rows, folds=99)).resolved.protocols["m"].folds
+    *folds, _ = plan(write_study(tmp_path, rows, folds=99)).protocols["m"].folds
     assert len(folds) == 4
     assert sorted(name for fold in folds for name in fold.test) == sorted(subjects)
     for fold in folds:
@@ -231,7 +231,7 @@ def test_the_ecg_demos(tmp_path, task):
     study = read_settings(root() / f"config/demo-{task}.yaml") | {"results": str(tmp_path / "out")}
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
     results = run(tmp_path / "study.yaml", report=True)
-    for model in plan(tmp_path / "study.yaml").resolved.models:
+    for model in plan(tmp_path / "study.yaml").models:
         found, table = metrics(results, model), predictions(results, "subject9", model)
         assert list(table)[:4] == ["onset", "duration", "label", "reference"]
         assert {f"p_{label}" for label in found["labels"] if label != "none"} <= set(table)

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from physiohmm.models import designs
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.io.stages import stage_set
+from physiohmm.models import kinds
 from physiohmm.tasks.sleep.task import SleepTask
 from reporting.studies import material, night, report
 
@@ -20,8 +20,8 @@ def sleep():
     test = [night(name, 10 + seed, STAGES, features) for seed, name in enumerate(NAMES)]
     test[-1] = replace(test[-1], reference=None)
     models = {
-        "coarse": designs.Discrete(codewords=2, restarts=2, max_iterations=1),
-        "fine": designs.Mixture(states=2, restarts=1, evidence_weight=1),
+        "coarse": kinds.Discrete(codewords=2, restarts=2, max_iterations=1),
+        "fine": kinds.Mixture(states=2, restarts=1, evidence_weight=1),
     }
     study = material("sleep", SleepTask(stage_set(STAGES), 30), models, train, test, stages=STAGES)
     extras = {

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from physiohmm.datasets.synthetic_sleep import sample_stages
-from physiohmm.io.records import Audit, Entry, StudyModel
+from physiohmm.io.records import Audit, Entry, Example, StudyModel
 from physiohmm.io.samples import Sample
+from physiohmm.models.prediction import Outcome
 from physiohmm.pipeline.settings import Study
-from physiohmm.reporting.material import Material, ModelResults
+from physiohmm.reporting.data import ModelResults, ReportData
 from physiohmm.reporting.page import write_report
-from physiohmm.signals.marks import Marks
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.base import Example, Outcome
 
 STAGES = ("W", "N1", "N2", "N3", "REM")
 SHEET = "/home/someone/private/samples.tsv"
@@ -27,7 +27,7 @@ def night(name, seed, stages=STAGES, features=("delta", "sigma", "tone"), epochs
     values += rng.normal(size=values.shape)
     values[40:43] = np.nan
     onsets = 30.0 * np.arange(epochs)
-    reference = Marks(onsets, np.full(epochs, 30.0), labels, stages)
+    reference = Annotations(onsets, np.full(epochs, 30.0), labels, stages)
     return Example(name, name, FeatureTable(onsets, values, features), reference)
 
 
@@ -52,7 +52,7 @@ def material(name, task, designs, train, test, protocol="split", known=False, **
         "sha256": {e.recording: {"signal.edf": "0" * 64} for e in examples},
     }
     labels = task.labels if any(example.reference for example in examples) else ()
-    return Material(
+    return ReportData(
         "study",
         samples,
         models,

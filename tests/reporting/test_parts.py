@@ -10,7 +10,7 @@ from physiohmm.reporting.chains import Chain, write_chain
 from physiohmm.reporting.document import Document
 from physiohmm.reporting.emissions import state_spectra
 from physiohmm.reporting.groups import grouped
-from physiohmm.reporting.wording import Estimate, listed, written
+from physiohmm.wording import Estimate, listed, written
 
 CHAIN = Chain(
     "abc", np.array([0.6, 0.3, 0.1]), np.array([[0.8, 0.2, 0], [0.3, 0.6, 0.1], [0.3, 0, 0.7]])

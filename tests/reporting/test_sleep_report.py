@@ -9,24 +9,25 @@ from matplotlib.image import imread
 from sklearn.metrics import cohen_kappa_score
 
 from physiohmm.io import archive
-from physiohmm.models import designs
+from physiohmm.io.stages import stage_set
+from physiohmm.models import kinds
+from physiohmm.models.prediction import Outcome
+from physiohmm.models.settings import Hybrid
 from physiohmm.reporting import overview
 from physiohmm.reporting.comparison import chosen
+from physiohmm.reporting.data import ModelResults
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.material import ModelResults
-from physiohmm.reporting.night import night_figure, write_night_picture
-from physiohmm.tasks.base import Outcome
-from physiohmm.tasks.sleep import builtin
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.tasks.sleep.models import builtin
+from physiohmm.tasks.sleep.report.figure import night_figure, write_night_picture
 from physiohmm.tasks.sleep.task import SleepTask
 from reporting.reading import Page, table
 from reporting.studies import STAGES, material, night, report, with_metrics
 
-TASK = SleepTask(stage_set("aasm"), 30)
+TASK = SleepTask()
 
 
 def kappa(outcomes):
-    pairs = [(o.reference.labels, o.prediction.marks.labels) for o in outcomes if o.reference]
+    pairs = [(o.reference.labels, o.prediction.annotations.labels) for o in outcomes if o.reference]
     return cohen_kappa_score(*np.hstack(pairs))
 
 
@@ -124,7 +125,7 @@ def test_few_of_a_large_cohort_are_drawn(sleep):
 
 def test_without_annotations_there_are_no_scores(tmp_path):
     nights = [replace(night("a", 0), reference=None)]
-    models = {"free": designs.Duration(restarts=1, max_iterations=2, states=3)}
+    models = {"free": kinds.Duration(restarts=1, max_iterations=2, states=3)}
     text = Page(report(material("sleep", TASK, models, nights, nights, "unscored"), tmp_path)).text
     assert "There are no annotations, so there are no scores." in text
     assert "kappa of" not in text.lower()
@@ -135,7 +136,7 @@ def test_completed_nights_are_not_scored(tmp_path):
     whole = night("a", 0)
     labels = np.where(np.arange(300) % 3, -1, whole.reference.labels)
     nights = [replace(whole, reference=replace(whole.reference, labels=labels))]
-    models = {"net": designs.Hybrid(members=2, hidden=4, passes=1)}
+    models = {"net": Hybrid(members=2, hidden=4, passes=1)}
     study = material("sleep", TASK, models, nights, nights, "complete", known=True, complete=True)
     text = Page(report(study, tmp_path)).text
     assert "no cross-validated score" in text
@@ -145,7 +146,7 @@ def test_completed_nights_are_not_scored(tmp_path):
 
 def test_undefined_scores_are_shown_as_undefined(tmp_path):
     nap = night("nap", 0, epochs=1)
-    models = {"vq": designs.Mealy(restarts=1, max_iterations=1, codewords=8)}
+    models = {"vq": kinds.Mealy(restarts=1, max_iterations=1, codewords=8)}
     study = material("sleep", TASK, models, [night("a", 1)], [nap])
     assert study.models["vq"].metrics["f1"]["REM"] is None
     assert "REM 0 undefined" in Page(report(study, tmp_path)).text
@@ -175,7 +176,7 @@ def test_the_built_in_model_is_described_as_trained_elsewhere(tmp_path):
     metrics = {"kind": "pretrained", "decoder": "posterior", "protocol": "applied"}
     metrics |= {"n_recordings": 0, "seen_in_training": [], "same_subject_name": []}
     metrics["folds"] = {"all": {"train": 0, "test": ["a"], "starts": [], "trials": []}}
-    study = material("sleep", TASK, {"x": designs.Discrete(restarts=1)}, [own], [])
+    study = material("sleep", TASK, {"x": kinds.Discrete(restarts=1)}, [own], [])
     models = {"default": ModelResults(metrics, stored, lambda: [outcome])}
     text = Page(report(replace(study, models=models), tmp_path)).text
     assert "A model that was trained elsewhere labelled 1 recording." in text

@@ -8,35 +8,35 @@ import pytest
 from cohorts import example
 from physiohmm.errors import InputError
 from physiohmm.io import archive
-from physiohmm.models import designs
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.models import kinds
+from physiohmm.models.settings import Hybrid
 from physiohmm.tasks.sleep.task import SleepTask
 
 KINDS = [
-    designs.Discrete(restarts=2, states=2),
-    designs.Mixture(restarts=1),
-    designs.Autoregression(restarts=1),
-    designs.Mealy(restarts=1),
-    designs.Duration(restarts=1, longest=8),
-    designs.Hybrid(members=2, hidden=16, passes=60),
+    kinds.Discrete(restarts=2, states=2),
+    kinds.Mixture(restarts=1),
+    kinds.Autoregression(restarts=1),
+    kinds.Mealy(restarts=1),
+    kinds.Duration(restarts=1, longest=8),
+    Hybrid(members=2, hidden=16, passes=60),
 ]
 VARIANTS = [
-    designs.Discrete(restarts=1, quantizer="lvq", context=True),
-    designs.Discrete(restarts=1, projection=False, scaling=False, codewords=24),
-    designs.Discrete(supervised=False),
-    designs.Discrete(restarts=1, training="viterbi", states=2, topology="left-to-right"),
-    designs.Discrete(restarts=1, training="conditional", topology=[[1, 1], [0, 1]]),
-    designs.Mixture(restarts=1, states=2, components=2, covariance="tied", start="discrete"),
-    designs.Mixture(restarts=1, states=3, covariance="diagonal", start="cuts", topology="cyclic"),
-    designs.Duration(restarts=1, law="table", longest=5),
-    designs.Hybrid(members=2, hidden=16, passes=60, context=False),
+    kinds.Discrete(restarts=1, quantizer="lvq", context=True),
+    kinds.Discrete(restarts=1, projection=False, scaling=False, codewords=24),
+    kinds.Discrete(supervised=False),
+    kinds.Discrete(restarts=1, training="viterbi", states=2, topology="left-to-right"),
+    kinds.Discrete(restarts=1, training="conditional", topology=[[1, 1], [0, 1]]),
+    kinds.Mixture(restarts=1, states=2, components=2, covariance="tied", start="discrete"),
+    kinds.Mixture(restarts=1, states=3, covariance="diagonal", start="cuts", topology="cyclic"),
+    kinds.Duration(restarts=1, law="table", longest=5),
+    Hybrid(members=2, hidden=16, passes=60, context=False),
 ]
 every_kind = pytest.mark.parametrize("design", KINDS, ids=lambda design: design.kind)
 TRAINING, TEST = [example(seed) for seed in range(6)], example(9)
 
 
 def fit(design, examples=TRAINING):
-    trainer, rng = SleepTask(stage_set("aasm"), 30).trainer(design), np.random.default_rng(0)
+    trainer, rng = SleepTask().trainer(design), np.random.default_rng(0)
     shared = trainer.prepare(examples, rng)
     parts = [trainer.train(shared, examples, part, rng) for part in range(design.n_parts)]
     return trainer.assemble(shared, parts, examples)
@@ -48,7 +48,7 @@ def changed(own, change, **fields):
 
 
 def hypnogram(model, own=TEST):
-    return model.predict(own.features, "viterbi").marks.labels
+    return model.predict(own.features, "viterbi").annotations.labels
 
 
 @pytest.mark.parametrize("design", KINDS + VARIANTS, ids=lambda design: design.kind)
@@ -89,7 +89,7 @@ def test_a_stage_absent_from_training_is_not_predicted(design):
     prediction = model.predict(example(1).features, "posterior")
     assert 1 in example(1).reference.labels
     assert prediction.probabilities.shape == (150, 5)
-    assert 1 not in prediction.marks.labels
+    assert 1 not in prediction.annotations.labels
 
 
 @every_kind
@@ -105,7 +105,7 @@ def test_gain_matters_only_when_amplitudes_are_asked_for():
     model = fit(KINDS[0], nights[:-1])
     assert (hypnogram(model, louder) == hypnogram(model, nights[-1])).all()
     with pytest.raises(InputError, match=r"'C3' is unknown.*`units`"):
-        hypnogram(fit(designs.Discrete(amplitude="absolute"), nights[:-1]), louder)
+        hypnogram(fit(kinds.Discrete(amplitude="absolute"), nights[:-1]), louder)
 
 
 def test_a_night_unlike_the_training_nights_is_flagged():

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from physiohmm.signals.marks import Marks
-from physiohmm.tasks.base import Outcome, Prediction
-from physiohmm.tasks.sleep.stages import stage_set
-from physiohmm.tasks.sleep.statistics import in_bed, sleep_statistics
-from physiohmm.tasks.sleep.summaries import review_rows, statistics_agreement, statistics_rows
+from physiohmm.io.stages import stage_set
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.signals.annotations import Annotations
+from physiohmm.tasks.sleep.scoring.statistics import in_bed, sleep_statistics
+from physiohmm.tasks.sleep.scoring.tables import review_rows, statistics_agreement, statistics_rows
 
 AASM = stage_set("aasm")
 
@@ -19,7 +19,9 @@ def no_gaps(epochs):
 
 
 def marks(text):
-    return Marks(30.0 * np.arange(len(text)), np.full(len(text), 30.0), path(text), AASM.names)
+    return Annotations(
+        30.0 * np.arange(len(text)), np.full(len(text), 30.0), path(text), AASM.names
+    )
 
 
 def statistics(text):

@@ -1,98 +1,136 @@
+# A stamp changes with its job's settings, code and files' content. Users' files are `ancient`, so
+# that a new date or owner alone reruns nothing.
+
+
 rule fetch:
     """Simulate or download a batch of a data set's recordings."""
     input:
-        unpack(STUDY.inputs("fetch")),
+        stamp=RUN.stamp("fetch", "{batch}"),
     output:
-        temp(f"{RESULTS}/work/fetch/{{job}}.done"),
+        done=f"{WORK}/fetch/{{batch}}.done",
     log:
-        f"{RESULTS}/logs/fetch/{{job}}.log",
+        f"{LOGS}/fetch/{{batch}}.log",
     priority: 1
     localrule: True  # A cluster's nodes may have no network.
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("fetch"),
-        runtime=STUDY.minutes("fetch"),
+        mem_mb=scaled(1000),
+        runtime=scaled(120),
     params:
-        job=STUDY.job("fetch"),
+        dataset=STUDY.dataset,
+        batch=lambda w: STUDY.batches[w.batch],
+        folder=STUDY.fetch_folder,
     script:
         "../scripts/fetch.py"
 
 
 rule load:
-    """Read a batch of recordings or feature tables."""
+    """Read a batch's signals, beat times and feature tables."""
     input:
-        unpack(STUDY.inputs("load")),
+        files=ancient(lambda w: RUN.files(w.batch)),
+        stamp=RUN.stamp("load", "{batch}"),
     output:
-        temp(directory(f"{RESULTS}/work/load/{{job}}")),
+        channels=temp(directory(f"{WORK}/load/{{batch}}")),
+        checksums=f"{WORK}/load/{{batch}}.json",
     log:
-        f"{RESULTS}/logs/load/{{job}}.log",
+        f"{LOGS}/load/{{batch}}.log",
     priority: 1
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("load"),
-        runtime=STUDY.minutes("load"),
+        mem_mb=scaled(800, 2),
+        runtime=scaled(10, 0.02),
     params:
-        job=STUDY.job("load"),
+        settings=SETTINGS,
+        batch=lambda w: STUDY.batches[w.batch],
     script:
         "../scripts/load.py"
 
 
 rule features:
-    """Measure a batch's features."""
+    """Extract a batch's features. For sleep, this also writes features/<recording>.parquet."""
     input:
-        unpack(STUDY.inputs("features")),
+        channels=f"{WORK}/load/{{batch}}",
+        stamp=RUN.stamp("load", "{batch}"),
     output:
-        f"{RESULTS}/work/features/{{job}}.npz",
+        features=f"{WORK}/features/{{batch}}.npz",
     log:
-        f"{RESULTS}/logs/features/{{job}}.log",
+        f"{LOGS}/features/{{batch}}.log",
     priority: 2
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("features"),
-        runtime=STUDY.minutes("features"),
+        mem_mb=scaled(1200, 1),
+        runtime=scaled(10, 0.05),
     params:
-        job=STUDY.job("features"),
+        settings=SETTINGS,
+        batch=lambda w: STUDY.batches[w.batch],
+        results=STUDY.results,
     script:
         "../scripts/features.py"
+
+
+rule feature_table:
+    """One recording's features as a target, for you or for a rule of your own."""
+    input:
+        features=lambda w: f"{WORK}/features/{STUDY.batch_of(w.recording)}.npz",
+    output:
+        table=f"{RESULTS}/features/{{recording}}.parquet",
+    log:
+        f"{LOGS}/feature_table/{{recording}}.log",
+    localrule: True
+    conda:
+        "../environment.yaml"
+    resources:
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(15, 0.05),
+    script:
+        "../scripts/feature_table.py"
 
 
 rule annotate:
     """Lay the reference labels beside a batch's features."""
     input:
-        unpack(STUDY.inputs("annotate")),
+        features=f"{WORK}/features/{{batch}}.npz",
+        files=ancient(lambda w: RUN.files(w.batch, ["annotation"])),
+        stamp=RUN.stamp("annotate", "{batch}"),
     output:
-        f"{RESULTS}/work/annotate/{{job}}.npz",
+        examples=f"{WORK}/annotate/{{batch}}.npz",
+        checksums=f"{WORK}/annotate/{{batch}}.json",
     log:
-        f"{RESULTS}/logs/annotate/{{job}}.log",
+        f"{LOGS}/annotate/{{batch}}.log",
     priority: 1
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("annotate"),
-        runtime=STUDY.minutes("annotate"),
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(15, 0.05),
     params:
-        job=STUDY.job("annotate"),
+        settings=SETTINGS,
+        batch=lambda w: STUDY.batches[w.batch],
     script:
         "../scripts/annotate.py"
 
 
 rule audit:
-    """List every unreadable file and every leak, before anything is trained."""
+    """List every unreadable file and every leak: among the `training` rows, or in `all`."""
     input:
-        unpack(STUDY.inputs("audit")),
+        examples=lambda w: expand(
+            rules.annotate.output.examples, batch=STUDY.audits[w.rows].batches
+        ),
+        stamp=RUN.stamp("audit", "{rows}"),
     output:
-        f"{RESULTS}/work/audit/{{job}}.npz",
+        audit=f"{WORK}/audit/{{rows}}.npz",
     log:
-        f"{RESULTS}/logs/audit/{{job}}.log",
+        f"{LOGS}/audit/{{rows}}.log",
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("audit"),
-        runtime=STUDY.minutes("audit"),
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(15, 0.05),
     params:
-        job=STUDY.job("audit"),
+        settings=SETTINGS,
+        scope=lambda w: STUDY.audits[w.rows],
     script:
         "../scripts/audit.py"

@@ -1,37 +1,45 @@
 rule quantize:
-    """Fit a fold's scalers, projection and codebook."""
+    """Fit a fold's scalers, projection and codebook, and encode its training recordings."""
     input:
-        unpack(STUDY.inputs("quantize")),
+        examples=lambda w: expand(
+            rules.annotate.output.examples, batch=STUDY.training_batches(w.model, w.fold)
+        ),
+        audit=lambda w: f"{WORK}/audit/{STUDY.audit_for(w.model)}.npz",
+        stamp=RUN.stamp("quantize", "{model}/{fold}"),
     output:
-        f"{RESULTS}/work/quantize/{{job}}.npz",
+        prepared=temp(f"{WORK}/quantize/{{model}}/{{fold}}.npz"),
     log:
-        f"{RESULTS}/logs/quantize/{{job}}.log",
+        f"{LOGS}/quantize/{{model}}/{{fold}}.log",
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("quantize"),
-        runtime=STUDY.minutes("quantize"),
+        mem_mb=scaled(1500, 3),
+        runtime=scaled(30, 0.2),
     params:
-        job=STUDY.job("quantize"),
+        settings=SETTINGS,
+        fold=lambda w: STUDY.fold(w.model, w.fold),
     script:
         "../scripts/quantize.py"
 
 
 rule train:
-    """Train some of a fold's starts or networks."""
+    """Train a share of a fold's starts or networks, such as 1of2."""
     input:
-        unpack(STUDY.inputs("train")),
+        prepared=f"{WORK}/quantize/{{model}}/{{fold}}.npz",
+        stamp=RUN.stamp("quantize", "{model}/{fold}"),
     output:
-        f"{RESULTS}/work/train/{{job}}.npz",
+        parts=f"{WORK}/train/{{model}}/{{fold}}/{{share}}.npz",
     log:
-        f"{RESULTS}/logs/train/{{job}}.log",
+        f"{LOGS}/train/{{model}}/{{fold}}/{{share}}.log",
+    priority: 1
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("train"),
-        runtime=STUDY.minutes("train"),
+        mem_mb=scaled(1500, 10),
+        runtime=scaled(120, 2),
     params:
-        job=STUDY.job("train"),
+        settings=SETTINGS,
+        parts=lambda w: STUDY.shares(w.model)[w.share],
     script:
         "../scripts/train.py"
 
@@ -39,36 +47,52 @@ rule train:
 rule select:
     """Pick a fold's best start, or fit the chain over its networks."""
     input:
-        unpack(STUDY.inputs("select")),
+        prepared=f"{WORK}/quantize/{{model}}/{{fold}}.npz",
+        parts=lambda w: expand(rules.train.output.parts, **w, share=STUDY.shares(w.model)),
+        # The model that is kept records what it was trained on.
+        examples=lambda w: expand(
+            rules.annotate.output.examples,
+            batch=STUDY.training_batches(w.model, w.fold) if w.fold == "all" else [],
+        ),
+        audit=lambda w: f"{WORK}/audit/{STUDY.audit_for(w.model)}.npz",
+        stamp=RUN.stamp("quantize", "{model}/{fold}"),
     output:
-        f"{RESULTS}/work/select/{{job}}.npz",
+        model=f"{WORK}/select/{{model}}/{{fold}}.npz",
     log:
-        f"{RESULTS}/logs/select/{{job}}.log",
+        f"{LOGS}/select/{{model}}/{{fold}}.log",
+    priority: 2
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("select"),
-        runtime=STUDY.minutes("select"),
+        mem_mb=scaled(1500, 8),
+        runtime=scaled(20, 0.2),
     params:
-        job=STUDY.job("select"),
+        settings=SETTINGS,
+        fold=lambda w: STUDY.fold(w.model, w.fold),
     script:
         "../scripts/select_model.py"
 
 
 rule decode:
-    """Label recordings with a fold's model."""
+    """Label a fold's test recordings, by Viterbi and forward-backward."""
     input:
-        unpack(STUDY.inputs("decode")),
+        model=lambda w: RUN.given_model(w.model) or f"{WORK}/select/{w.model}/{w.fold}.npz",
+        examples=lambda w: expand(
+            rules.annotate.output.examples, batch=STUDY.test_sets(w.model, w.fold)[w.test].batches
+        ),
+        audit=lambda w: f"{WORK}/audit/{STUDY.audit_for(w.model, w.fold)}.npz",
+        stamp=RUN.stamp("decode", "{model}/{fold}/{test}"),
     output:
-        f"{RESULTS}/work/decode/{{job}}.npz",
+        decoded=f"{WORK}/decode/{{model}}/{{fold}}/{{test}}.npz",
     log:
-        f"{RESULTS}/logs/decode/{{job}}.log",
+        f"{LOGS}/decode/{{model}}/{{fold}}/{{test}}.log",
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("decode"),
-        runtime=STUDY.minutes("decode"),
+        mem_mb=scaled(1200, 1),
+        runtime=scaled(20, 0.1),
     params:
-        job=STUDY.job("decode"),
+        settings=SETTINGS,
+        test=lambda w: STUDY.test_sets(w.model, w.fold)[w.test],
     script:
         "../scripts/decode.py"

@@ -1,48 +1,59 @@
-rule mark:
-    """Name the study's current state, so that results from any other are made again."""
-    output:
-        touch(f"{RESULTS}/work/current/{{job}}"),
-    log:
-        f"{RESULTS}/logs/mark/{{job}}.log",
-    localrule: True
-
-
 # No folder is declared as an output: Snakemake would empty it, with whatever a user has put there.
 rule evaluate:
-    """Write a model's predictions, tables and scores."""
+    """Write a model's scores, and its predictions/ and tables/ beside them."""
     input:
-        unpack(STUDY.inputs("evaluate")),
+        decoded=lambda w: expand(f"{WORK}/decode/{{job}}.npz", job=STUDY.decodings(w.model)),
+        models=lambda w: RUN.given_model(w.model)
+        or expand(rules.select.output.model, **w, fold=STUDY.folds(w.model)),
+        audit=f"{WORK}/audit/{STUDY.audit_for()}.npz",
+        stamp=RUN.stamp("evaluate", "{model}"),
     output:
         metrics=f"{RESULTS}/{{model}}/metrics.json",
         model=f"{RESULTS}/{{model}}/model.npz",
     log:
-        f"{RESULTS}/logs/evaluate/{{model}}.log",
+        f"{LOGS}/evaluate/{{model}}.log",
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("evaluate"),
-        runtime=STUDY.minutes("evaluate"),
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(15, 0.05),
     params:
-        job=STUDY.job("evaluate"),
+        study=STUDY,
     script:
         "../scripts/evaluate.py"
 
 
 rule report:
-    """Write the report, its figures and tables, and the provenance."""
+    """Write the report, its figures/ and tables/, and the provenance."""
     input:
-        unpack(STUDY.inputs("report")),
+        metrics=expand(rules.evaluate.output.metrics, model=STUDY.models),
+        models=expand(rules.evaluate.output.model, model=STUDY.models),
+        decoded=[
+            f"{WORK}/decode/{job}.npz" for model in STUDY.models for job in STUDY.decodings(model)
+        ],
+        examples=expand(rules.annotate.output.examples, batch=STUDY.batches),
+        audit=f"{WORK}/audit/{STUDY.audit_for()}.npz",
+        stamp=RUN.stamp("report", "report"),
     output:
         page=report(f"{RESULTS}/report.html", category="Study"),
         provenance=f"{RESULTS}/provenance.json",
     log:
-        f"{RESULTS}/logs/report/report.log",
+        f"{LOGS}/report/report.log",
     conda:
         "../environment.yaml"
     resources:
-        mem_mb=STUDY.memory("report"),
-        runtime=STUDY.minutes("report"),
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(15, 0.05),
     params:
-        job=STUDY.job("report"),
+        study=STUDY,
     script:
         "../scripts/report.py"
+
+
+rule stamp:
+    """In a dry run, this stands for the stamps that a real run writes before its first job."""
+    output:
+        touch(f"{WORK}/stamps/{{stamp}}.stamp"),
+    log:
+        f"{LOGS}/stamp/{{stamp}}.log",
+    localrule: True

@@ -1,6 +1,6 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.audit import audit
 
-inputs, output = snakemake.input, snakemake.output
+inputs, output, params = snakemake.input, snakemake.output, snakemake.params
 with logged(snakemake.log[0]):
-    audit(snakemake.params.job, inputs.examples, output[0])
+    audit(params.settings, params.scope, inputs.examples, output.audit)

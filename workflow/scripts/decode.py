@@ -1,6 +1,14 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.decode import decode
 
-inputs, output = snakemake.input, snakemake.output
+inputs, output, params = snakemake.input, snakemake.output, snakemake.params
 with logged(snakemake.log[0]):
-    decode(snakemake.params.job, inputs.model, inputs.examples, inputs.audit, output[0])
+    decode(
+        params.settings,
+        snakemake.wildcards.model,
+        params.test,
+        str(inputs.model),
+        inputs.examples,
+        inputs.audit,
+        output.decoded,
+    )

@@ -1,6 +1,6 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.evaluate import evaluate
 
-inputs, output = snakemake.input, snakemake.output
+inputs, params = snakemake.input, snakemake.params
 with logged(snakemake.log[0]):
-    evaluate(snakemake.params.job, inputs.decoded, inputs.models, inputs.audit, output.metrics)
+    evaluate(params.study, snakemake.wildcards.model, inputs.decoded, inputs.models, inputs.audit)

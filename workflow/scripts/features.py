@@ -1,6 +1,6 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.features import features
 
-inputs, output = snakemake.input, snakemake.output
+inputs, output, params = snakemake.input, snakemake.output, snakemake.params
 with logged(snakemake.log[0]):
-    features(snakemake.params.job, inputs.loaded, output[0])
+    features(params.settings, params.batch, inputs.channels, output.features, params.results)

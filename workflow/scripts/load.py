@@ -1,6 +1,6 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.load import load
 
-output = snakemake.output
+output, params = snakemake.output, snakemake.params
 with logged(snakemake.log[0]):
-    load(snakemake.params.job, output[0])
+    load(params.settings, params.batch, output.channels, output.checksums)

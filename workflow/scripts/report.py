@@ -1,13 +1,6 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.report import report
 
-inputs, output = snakemake.input, snakemake.output
+inputs, params = snakemake.input, snakemake.params
 with logged(snakemake.log[0]):
-    report(
-        snakemake.params.job,
-        inputs.metrics,
-        inputs.models,
-        inputs.examples,
-        inputs.audit,
-        output.page,
-    )
+    report(params.study, inputs.decoded, inputs.examples, inputs.audit)

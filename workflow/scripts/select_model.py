@@ -1,13 +1,15 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.select import select
 
-inputs, output = snakemake.input, snakemake.output
+inputs, output, params = snakemake.input, snakemake.output, snakemake.params
 with logged(snakemake.log[0]):
     select(
-        snakemake.params.job,
-        inputs.examples,
-        inputs.audit,
+        params.settings,
+        params.fold,
         inputs.prepared,
         inputs.parts,
-        output[0],
+        inputs.examples,
+        inputs.audit,
+        inputs.stamp,
+        output.model,
     )

@@ -1,6 +1,13 @@
 from physiohmm.pipeline.jobs import logged
 from physiohmm.pipeline.steps.train import train
 
-inputs, output = snakemake.input, snakemake.output
+inputs, output, params = snakemake.input, snakemake.output, snakemake.params
 with logged(snakemake.log[0]):
-    train(snakemake.params.job, inputs.examples, inputs.audit, inputs.prepared, output[0])
+    train(
+        params.settings,
+        snakemake.wildcards.fold,
+        params.parts,
+        inputs.prepared,
+        inputs.stamp,
+        output.parts,
+    )

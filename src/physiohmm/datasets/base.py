@@ -16,11 +16,14 @@ class Dataset(ABC):
     synthetic = False
     recordings_per_job = 4
     defaults: Mapping[str, object] = MappingProxyType({})
-    """Study settings that apply unless the user gives their own."""
+    """Study settings that apply where the task has them, unless the user gives their own."""
 
     @abstractmethod
-    def samples(self, folder: Path, task: str) -> list[Sample]:
-        """The sample sheet, with its files inside `folder`, whether or not they are there yet."""
+    def samples(self, folder: Path, task: str, *, signals: bool = True) -> list[Sample]:
+        """The sample sheet, with its files inside `folder`, whether or not they are there yet.
+
+        Without `signals`, the task reads annotations alone, and no signal need be downloaded.
+        """
 
     @abstractmethod
     def provide(self, sample: Sample, folder: Path) -> None:

@@ -18,18 +18,20 @@ class SyntheticSleep(Dataset):
     credit, synthetic = _SYNTHETIC_CREDIT, True
     recordings_per_job = 4
 
-    def samples(self, folder: Path, task: str) -> list[Sample]:
-        nights = [(1, 2), *((subject, 1) for subject in range(1, 8 if task == "sleep" else 7))]
+    def samples(self, folder: Path, task: str, *, signals: bool = True) -> list[Sample]:
+        nights = [(1, 2), *((subject, 1) for subject in range(1, 8 if signals else 7))]
         return [
             Sample(
                 name := f"subject{subject}-night{night}",
                 f"subject{subject}",
                 signal=folder / name / "signal.edf",
                 annotation=folder / name / "hypnogram.edf" if subject < 7 else None,
-                eeg=("EEG C4-M1",),
-                eog=("EOG E1-M2",),
-                emg=("EMG chin",),
-                ecg=("ECG II",),
+                channels={
+                    "eeg": ("EEG C4-M1",),
+                    "eog": ("EOG E1-M2",),
+                    "emg": ("EMG chin",),
+                    "ecg": ("ECG II",),
+                },
                 extra={"night": str(night)},
             )
             for subject, night in sorted(nights)
@@ -51,7 +53,7 @@ class SyntheticEcg(Dataset):
     credit, synthetic = _SYNTHETIC_CREDIT, True
     recordings_per_job = 6
 
-    def samples(self, folder: Path, task: str) -> list[Sample]:
+    def samples(self, folder: Path, task: str, *, signals: bool = True) -> list[Sample]:
         ending = {"beats": ".atr", "waves": ".waves", "segments": "_segments.tsv"}[task]
         return [
             Sample(
@@ -59,7 +61,7 @@ class SyntheticEcg(Dataset):
                 name,
                 signal=folder / name / f"{name}.hea",
                 annotation=folder / name / f"{name}{ending}",
-                ecg=("II",),
+                channels={"ecg": ("II",)},
                 split="train" if subject <= 6 else "test",
             )
             for subject in range(1, 10)

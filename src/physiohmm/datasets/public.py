@@ -42,11 +42,11 @@ class PublicDataset(Dataset):
                 raise InputError(f"{self.name}: `subjects` is empty; leave it out to use all")
             self._rows = [row for row in self._rows if row.subject in chosen]
 
-    def samples(self, folder: Path, task: str) -> list[Sample]:
+    def samples(self, folder: Path, task: str, *, signals: bool = True) -> list[Sample]:
         if task not in self.tasks:
             raise InputError(f"{self.name} is for `task` {' or '.join(self.tasks)}, not {task!r}")
         rows = self._rows
-        if task == "hypnograms":  # Its signals need not be downloaded.
+        if not signals:
             rows = [Sample(row.recording, row.subject, annotation=row.annotation) for row in rows]
         return [_placed(row, folder.absolute()) for row in rows]
 
@@ -106,8 +106,7 @@ class SleepEdf(PublicDataset):
                 night[:5],
                 signal=Path(f"sleep-{cohort}", f"{night[:7]}0-PSG.edf"),
                 annotation=Path(f"sleep-{cohort}", f"{night}-Hypnogram.edf"),
-                eeg=("EEG Fpz-Cz", "EEG Pz-Oz"),
-                eog=("EOG horizontal",),
+                channels={"eeg": ("EEG Fpz-Cz", "EEG Pz-Oz"), "eog": ("EOG horizontal",)},
             )
             for cohort, prefix in (("cassette", "SC"), ("telemetry", "ST"))
             for night in records.SLEEP_EDF
@@ -128,7 +127,13 @@ class Slpdb(PublicDataset):
 
     def _sheet(self) -> list[Sample]:
         return [
-            Sample(name, name[:5], Path(f"{name}.hea"), annotation=Path(f"{name}.st"), eeg=(lead,))
+            Sample(
+                name,
+                name[:5],
+                Path(f"{name}.hea"),
+                annotation=Path(f"{name}.st"),
+                channels={"eeg": (lead,)},
+            )
             for name, lead in records.SLPDB.items()
         ]
 
@@ -151,7 +156,7 @@ class Mitdb(PublicDataset):
                 signal=Path(f"{name}.hea"),
                 beats=Path(f"{name}.atr"),
                 annotation=Path(f"{name}.atr"),
-                ecg=("MLII",),
+                channels={"ecg": ("MLII",)},
                 split="train" if name in records.MITDB_DS1 else "test",
             )
             for name in records.MITDB_DS1 + records.MITDB_DS2
@@ -171,7 +176,7 @@ class Ludb(PublicDataset):
                 str(number),
                 signal=Path("data", f"{number}.hea"),
                 annotation=Path("data", f"{number}.ii"),
-                ecg=("ii",),
+                channels={"ecg": ("ii",)},
                 split="train" if number % 2 else "test",
             )
             for number in range(1, 201)
@@ -192,7 +197,7 @@ class Qtdb(PublicDataset):
                 records.QTDB_SAME_SUBJECT.get(name, name),
                 signal=Path(f"{name}.hea"),
                 annotation=Path(f"{name}.q1c"),
-                ecg=("#1",),
+                channels={"ecg": ("#1",)},
             )
             for name in records.QTDB
         ]

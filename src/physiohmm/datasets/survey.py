@@ -12,7 +12,7 @@ from physiohmm.io.annotations import SeveralScoringsError, read_annotations
 from physiohmm.io.channels import Contents
 from physiohmm.io.events import Events
 from physiohmm.io.recordings import list_channels, source_files
-from physiohmm.tasks.sleep.stages import UNSCORED, stage_set
+from physiohmm.io.stages import UNSCORED, stage_set
 
 _SIGNALS = (".edf", ".bdf", ".rec", ".hea", ".fif", ".fif.gz", ".vhdr", ".set")
 _HYPNOGRAMS = (".edf", ".xml", ".txt", ".csv", ".tsv", ".xlsx", ".st", ".hyp")

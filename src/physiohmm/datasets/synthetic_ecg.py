@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from physiohmm.arrays import Floats
-from physiohmm.io.marks import write_wfdb_annotations
-from physiohmm.signals.marks import Marks
+from physiohmm.signals.annotations import Annotations
 from physiohmm.tasks.beats import classes
+from physiohmm.tasks.beats.annotations import write_beat_classes
 from physiohmm.tasks.waves import cycle
+from physiohmm.tasks.waves.annotations import write_wave_boundaries
 
 RATE = 250  # Hz
 STRETCH = 10.0  # seconds of one rhythm
@@ -83,9 +84,9 @@ def write_record(folder: Path, name: str, *, seed: int, subject: int, seconds: f
     header = f"{name} 1 {RATE} {len(ecg)}\n{name}.dat 16 1000/mV 16 0 0 0 0 II\n# synthetic\n"
     (folder / f"{name}.hea").write_text(header)
     listed = [(beat.label, beat.time, 0.0) for beat in beats]
-    write_wfdb_annotations(folder / f"{name}.atr", _marks(listed, classes.LABELS))
+    write_beat_classes(folder / f"{name}.atr", _marks(listed, classes.LABELS))
     listed = [wave[:3] for wave in waves]
-    write_wfdb_annotations(folder / f"{name}.waves", _marks(listed, cycle.LABELS))
+    write_wave_boundaries(folder / f"{name}.waves", _marks(listed, cycle.LABELS))
     lines = [
         f"{i * STRETCH:g}\t{min(STRETCH, seconds - i * STRETCH):g}\t{rhythm}\n"
         for i, rhythm in enumerate(rhythms)
@@ -113,7 +114,7 @@ def _beats(
             beat = Beat(beat.time + (0.7 if label == "S" else 1.0) * usual, label, has_p=True)
 
 
-def _marks(rows: list[tuple[str, float, float]], names: tuple[str, ...]) -> Marks:
+def _marks(rows: list[tuple[str, float, float]], names: tuple[str, ...]) -> Annotations:
     table = np.array([(onset, duration, names.index(name)) for name, onset, duration in rows])
     onsets, durations, labels = table.reshape(-1, 3).T
-    return Marks(onsets, durations, labels.astype(int), names)
+    return Annotations(onsets, durations, labels.astype(int), names)

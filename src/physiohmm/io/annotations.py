@@ -164,5 +164,13 @@ def _label_list(table: Table) -> LabelList:
 
 
 def _unescaped(text: str) -> str:
-    """Undo what `write_columns` does to text that a spreadsheet would run."""
+    """Undo what `write_table` does to text that a spreadsheet would run."""
     return re.sub(r"^'(?=[-=+@])", "", text)
+
+
+def read_events(path: Path) -> Events:
+    """Annotations that must have times."""
+    events = read_annotations(path)
+    if isinstance(events, LabelList):
+        raise InputError(f"{path}: needs the columns `onset` and `label`")
+    return events

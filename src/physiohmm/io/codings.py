@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from physiohmm.errors import InputError
-from physiohmm.tasks.sleep.stages import StageSet
+from physiohmm.io.stages import StageSet
 
 CODINGS: dict[str, dict[int, str]] = {
     "aasm": {0: "W", 1: "N1", 2: "N2", 3: "N3", 4: "REM"},

@@ -15,10 +15,10 @@ import numpy as np
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.channels import ChannelInfo, Contents, find_channel, microvolts_per_unit
-from physiohmm.io.clock import ClockTime, calendar_date
 from physiohmm.io.events import Events
 from physiohmm.io.files import opened
 from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, MAX_CHANNELS, check_count, check_seconds
+from physiohmm.signals.clock import ClockTime, calendar_date
 from physiohmm.signals.recording import Channel
 
 _SIGNAL_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from physiohmm.arrays import Floats
-from physiohmm.io.clock import ClockTime
+from physiohmm.signals.clock import ClockTime
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,49 @@ import csv
 import datetime
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from physiohmm.arrays import Floats
-from physiohmm.io.clock import ClockTime
+from physiohmm.io.files import library_faults, opened
+from physiohmm.signals.clock import ClockTime
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"\s*[-=+@]")
+_TEXT_COLUMNS = {"recording", "subject", "model", "label", "alternative", "group"}
 
 
-def write_columns(path: Path | str, columns: Mapping[str, Any]) -> None:
+def write_table(path: Path | str, table: "pd.DataFrame") -> None:
     """UTF-8 TSV. Numbers keep 10 significant digits, flags are 1 or 0, and none is `n/a`."""
-    values = (own.tolist() if isinstance(own, np.ndarray) else own for own in columns.values())
     with Path(path).open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(map(_cell, columns))
-        table.writerows(zip(*(map(_cell, own) for own in values), strict=True))
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(map(_cell, table.columns))
+        writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+
+
+def read_table(path: Path) -> "pd.DataFrame":
+    """A table that `write_table` wrote. Names such as `001` and `NA` stay text."""
+    import pandas as pd
+
+    with library_faults(path, "TSV"), opened(path) as file:
+        table = pd.read_csv(file, sep="\t", dtype=str, keep_default_na=False, na_values=["n/a"])
+    for title, column in table.items():
+        numbers = pd.to_numeric(column, errors="coerce")
+        is_label = title == "reference" and "label" in table
+        if (
+            is_label
+            or str(title).casefold() in _TEXT_COLUMNS
+            or numbers.isna().sum() > column.isna().sum()
+        ):
+            table[title] = column.str.replace(f"^'(?={_FORMULA.pattern})", "", regex=True)
+        else:
+            table[title] = numbers
+    return table
 
 
 def write_edf_hypnogram(
@@ -43,6 +67,13 @@ def write_edf_hypnogram(
         seconds=start.seconds % 86_400 if start else 0
     )
     edfio.Edf([], starttime=time.time(), annotations=annotations).write(Path(path))
+
+
+def _cells(column: "pd.Series[Any]") -> list[str]:
+    """Each distinct value is formatted once, since labels and flags repeat."""
+    codes, values = column.factorize()
+    texts: list[str] = np.array([*map(_cell, values.tolist()), "n/a"], object)[codes].tolist()
+    return texts
 
 
 def _cell(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from physiohmm.io.files import file_format, opened
 from physiohmm.io.limits import MAX_EPOCHS, MAX_FEATURE_VALUES, check_count, check_seconds
 from physiohmm.io.tables import BLANKS, check_distinct, column_name, find_table, read_lines
 from physiohmm.signals.epochs import runs
+from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.table import FeatureTable, channel_columns
 
 # Columns that a model must not learn from, by the reason that the user is given.
@@ -45,7 +47,16 @@ def read_features(path: Path | str, epoch: float) -> tuple[FeatureTable, list[st
     """
     path = Path(path)
     read = _parquet_columns if file_format(path) == "parquet" else _text_columns
-    header, columns = read(path)
+    return feature_table_of(path, *read(path), epoch)
+
+
+def feature_table_of(
+    path: Path, header: Sequence[str], columns: dict[str, Floats], epoch: float
+) -> tuple[FeatureTable, list[str]]:
+    """As `read_features`, for a table whose numeric `columns` (rows,) are at hand.
+
+    `header` names all of its columns, and `path` names the table in messages.
+    """
     if "onset" not in columns:
         raise InputError(f"{path}: needs a column `onset`, in seconds from the recording's start")
     onsets, durations = columns.pop("onset"), columns.pop("duration", None)
@@ -77,6 +88,40 @@ def read_features(path: Path | str, epoch: float) -> tuple[FeatureTable, list[st
         values[np.flatnonzero(flat)[:, None], places] = np.nan
     notes = [f"the column {name[:60]!r} is left out: {why}" for name, why in reasons.items()]
     return FeatureTable(onsets.min() + epoch * np.arange(epochs), values, tuple(names)), notes
+
+
+def joined_features(measured: FeatureTable, given: FeatureTable, epoch: float) -> FeatureTable:
+    """The features `measured` in a signal, with the `given` ones beside them or NaN."""
+    if both := sorted(set(measured.names) & set(given.names)):
+        raise InputError(f"the feature {both[0]!r} is in its table too; rename or remove it there")
+    places = given.onsets / epoch
+    rows = np.round(places).astype(int)
+    if abs(places[0] - rows[0]) > _GRID_TOLERANCE:
+        raise InputError(
+            f"its feature table starts at {given.onsets[0]:.10g} s, which is not a whole number "
+            f"of the signal's {epoch:g} s epochs"
+        )
+    # Another program may keep a last epoch that is not whole.
+    if rows[-1] > len(measured.onsets):
+        raise InputError(
+            f"its feature table goes on to {given.onsets[-1]:.10g} s, past the end of the signal"
+        )
+    added = np.full((len(measured.onsets) + 1, len(given.names)), np.nan)
+    added[rows] = given.values
+    values = np.hstack([measured.values, added[:-1]])
+    return replace(measured, values=values, names=measured.names + given.names)
+
+
+def table_quality(table: FeatureTable) -> list[ChannelQuality]:
+    """How much of each channel's features a given table holds."""
+    qualities = []
+    for channel, places in channel_columns(table.names).items():
+        unknown = np.isnan(table.values[:, places])
+        blank = [table.names[place] for place in np.array(places)[unknown.all(axis=0)]]
+        notes = (f"blank or constant: {', '.join(blank[:6])}",) if blank else ()
+        share = float((~unknown.all(axis=1)).mean())
+        qualities.append(ChannelQuality(channel or "features", share, notes))
+    return qualities
 
 
 def _why_left_out(name: str, values: Floats | None, onsets: Floats) -> str | None:
@@ -218,7 +263,8 @@ def _parquet_columns(path: Path) -> tuple[Sequence[str], dict[str, Floats]]:
         if _NO_FEATURE.fullmatch(name):
             continue
         try:
-            columns[name] = column.cast(pa.float64(), safe=False).to_numpy()
+            # `to_numpy` would import pandas, which takes longer than reading a batch of tables.
+            columns[name] = np.array(column.cast(pa.float64(), safe=False).to_pylist(), float)
         except pa.ArrowException:
             if any(_NUMBER.fullmatch(str(cell)) for cell in column.to_pylist()):
                 raise InputError(f"{path}: the column {name!r} mixes numbers and text") from None

@@ -2,32 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from physiohmm.arrays import Floats, Integers
+from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.io.annotations import LabelList, read_annotations
-from physiohmm.io.clock import DAY, ClockTime
 from physiohmm.io.codings import check_unambiguous, code_table, stage_of
 from physiohmm.io.events import Events
 from physiohmm.io.limits import MAX_EPOCHS, check_count, check_seconds
 from physiohmm.io.scoring import Stretches, stage_stretches
-from physiohmm.tasks.sleep.stages import UNSCORED, StageSet
+from physiohmm.io.stages import UNSCORED, StageSet
+from physiohmm.signals.annotations import Annotations
+from physiohmm.signals.clock import DAY, ClockTime
 
 _EPOCHS_IN_USE = (1, 2, 2.5, 4, 5, 8, 10, 12, 15, 20, 30)
 _EARLIEST_SCORING = -3600  # Seconds from the recording's start.
-
-
-@dataclass(frozen=True)
-class Hypnogram:
-    """(epochs,) `onsets` and `labels`, a stage or UNSCORED. `notes` counts what was left out."""
-
-    onsets: Floats
-    labels: Integers
-    notes: tuple[str, ...] = ()
 
 
 def read_hypnogram(
@@ -41,15 +33,17 @@ def read_hypnogram(
     column: str | None = None,
     line_duration: float | None = None,
     table_rows: int | None = None,
-) -> Hypnogram:
+    events: Events | LabelList | None = None,
+) -> Annotations:
     """The stage of each epoch in `onsets`, or of the file's own extent if that is None.
 
     `start` is the recording's, to align a file that has a clock of its own. `column` names the
     labels of a table. `line_duration` is the seconds per line of a list, if not one epoch.
     `table_rows` counts the filled rows of the feature table that `onsets` come from, if they do.
+    If the `events` are at hand already, `path` only names them in messages.
     """
     path, codes = Path(path), code_table(coding)
-    events = read_annotations(path, column)
+    events = events or read_annotations(path, column)
     notes, has_times = [], isinstance(events, Events)
     with _naming(path):
         check_unambiguous(coding, events.labels, stages)
@@ -88,7 +82,7 @@ def read_hypnogram(
         "epochs unscored": int((labels == UNSCORED).sum()),
     }
     notes += [f"{what}: {count}" for what, count in counts.items() if count]
-    return Hypnogram(onsets, labels, tuple(notes))
+    return Annotations(onsets, np.full(len(onsets), epoch), labels, stages.names, tuple(notes))
 
 
 @contextmanager

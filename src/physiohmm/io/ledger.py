@@ -58,12 +58,15 @@ class Ledger:
             for folder in (file for file in files if file.is_dir()):
                 (self._root / folder.relative_to(draft)).mkdir(parents=True, exist_ok=True)
 
-    def retire(self, folder: str) -> None:
-        """Move the writer's files to `folder`, in place of those that it retired before."""
+    def retire(self, folder: str | None) -> None:
+        """Move the writer's files to `folder`, in place of those that it retired before.
+
+        Without a folder they are deleted. Either way, an edited one moves to `kept`.
+        """
         unchanged = {
             f"{folder}/{name}": self._root / name
             for name, sums in self._read().items()
-            if _checksum(self._root / name) in sums
+            if folder and _checksum(self._root / name) in sums
         }
         if unchanged:
             Ledger(self._root, f"{self._writer}.{folder}")._replace_all(unchanged)

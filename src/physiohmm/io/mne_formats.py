@@ -12,11 +12,11 @@ import numpy as np
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.io.channels import ChannelInfo, Contents, find_channel, microvolts_per_unit
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.events import Events
 from physiohmm.io.files import file_format, library_faults
 from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, MAX_CHANNELS, check_count, check_seconds
 from physiohmm.io.sources import brainvision_entries, source_files
+from physiohmm.signals.clock import ClockTime
 from physiohmm.signals.recording import Channel
 
 _NAMES = {"fif": "FIF", "brainvision": "BrainVision", "eeglab": "EEGLAB"}
@@ -45,11 +45,7 @@ class MneFile:
 
     def start(self) -> ClockTime | None:
         """None if stretches were joined, since time in the file then leaves the clock."""
-        date = self._raw.info["meas_date"]
-        if date is None or self._joins():
-            return None
-        seconds = 3600 * date.hour + 60 * date.minute + date.second + date.microsecond / 1e6
-        return ClockTime(seconds + self._raw.first_time, date.date())
+        return None if self._joins() else start_of(self._raw)
 
     def contents(self) -> Contents:
         channels = tuple(
@@ -112,8 +108,7 @@ class MneFile:
             return "".join(fields[3:4]).strip() or "uV", channel["range"]
         if self._format == "eeglab":
             return "uV", 1e-6
-        in_volts = channel["unit"] == mne.io.constants.FIFF.FIFF_UNIT_V and not channel["unit_mul"]
-        return "V" if in_volts else "", 1.0
+        return "V" if is_in_volts(channel) else "", 1.0
 
     def _check_brainvision_header(self) -> None:
         if (count := self._entries.get("numberofchannels", "")).isdecimal():
@@ -157,6 +152,17 @@ class MneFile:
         ):
             warnings.filterwarnings("error", "Invalid tag")  # A FIF file that is cut short.
             yield
+
+
+def start_of(raw: mne.io.BaseRaw) -> ClockTime | None:
+    """The clock time of the first sample, if there is a date."""
+    date = raw.info["meas_date"]
+    return None if date is None else ClockTime.of(date, raw.first_time)
+
+
+def is_in_volts(channel: Mapping[str, object]) -> bool:
+    """Whether an entry of MNE's `info["chs"]` has the unit V."""
+    return channel["unit"] == mne.io.constants.FIFF.FIFF_UNIT_V and not channel["unit_mul"]
 
 
 def _swing(samples: Floats) -> float:

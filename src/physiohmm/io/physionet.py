@@ -13,9 +13,9 @@ import numpy as np
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.io.channels import ChannelInfo, Contents, find_channel, microvolts_per_unit
-from physiohmm.io.clock import ClockTime, calendar_date
 from physiohmm.io.files import library_faults, read_bytes
 from physiohmm.io.limits import MAX_CHANNEL_SAMPLES, MAX_CHANNELS, check_count, check_seconds
+from physiohmm.signals.clock import ClockTime, calendar_date
 from physiohmm.signals.recording import Channel
 
 _RECORD_LINE = re.compile(

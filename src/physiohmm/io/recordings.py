@@ -1,22 +1,24 @@
 """Signals from a recording of any supported format.
 
-Readers and array libraries are imported on use, so that planning a study stays quick.
+Readers are imported on use, so that planning a study stays quick.
 """
 
 import re
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from physiohmm.errors import InputError
 from physiohmm.io.channels import Contents, is_channel
-from physiohmm.io.clock import ClockTime
 from physiohmm.io.files import file_format
 from physiohmm.io.sources import source_files
+from physiohmm.signals.clock import ClockTime
+from physiohmm.signals.recording import ROLES, Channel, Recording
 
 if TYPE_CHECKING:
-    from physiohmm.signals.recording import Channel, Recording
+    from mne.io import BaseRaw
 
 __all__ = ["list_channels", "read_recording", "recording_start", "source_files"]
 
@@ -28,32 +30,45 @@ class _SignalFile(Protocol):
 
     def contents(self) -> Contents: ...
 
-    def channel(self, name: str, units: Mapping[str, str]) -> "Channel": ...
+    def channel(self, name: str, units: Mapping[str, str]) -> Channel: ...
 
 
 def read_recording(
-    path: Path | str,
+    source: "Path | str | BaseRaw",
     *,
-    eeg: Sequence[str] = (),
-    eog: Sequence[str] = (),
-    emg: Sequence[str] = (),
-    ecg: Sequence[str] = (),
     units: Mapping[str, str] = MappingProxyType({}),
-) -> "Recording":
-    """The named channels, each at its own rate, as float32 microvolts under the name asked for.
+    **channels: str | Sequence[str],
+) -> Recording:
+    """Read the named channels of a recording.
 
-    `C4 minus M1` names a derivation, and `#2` the file's second channel. `units` declares the
-    unit of a channel whose own is blank or unknown.
+    Parameters
+    ----------
+    source : path or mne.io.Raw
+        An EDF, BDF, WFDB, FIF, BrainVision or EEGLAB file, or an MNE object. In the latter,
+        stretches annotated as `BAD_...` count as missing signal.
+    units : mapping, optional
+        The unit of each channel whose file gives none, such as ``{"EEG": "uV"}``.
+    **channels : str or sequence of str
+        Channel names by role: `eeg`, `eog`, `emg` or `ecg`. ``"C4 minus M1"`` names a derivation,
+        and ``"#2"`` the file's second channel.
+
+    Returns
+    -------
+    Recording
+        Each channel at its own rate, as float32 microvolts.
     """
-    from physiohmm.signals.recording import Recording
-
-    file = _open(Path(path))
+    if unknown := sorted(channels.keys() - set(ROLES)):
+        raise InputError(f"{unknown[0]!r} is no role of a channel; use {', '.join(ROLES)}")
+    file = _open(source)
     contents = file.contents()
-
-    def read(names: Sequence[str]) -> tuple["Channel", ...]:
-        return tuple(_channel(file, contents, name, units) for name in names)
-
-    return Recording(contents.duration, read(eeg), read(eog), read(emg), read(ecg))
+    by_role: dict[str, Any] = {
+        role: tuple(
+            _channel(file, contents, name, units)
+            for name in ([names] if isinstance(names, str) else names or ())
+        )
+        for role, names in channels.items()
+    }
+    return Recording(contents.duration, start=file.start(), **by_role)
 
 
 def list_channels(path: Path | str) -> Contents:
@@ -66,11 +81,7 @@ def recording_start(path: Path | str) -> ClockTime | None:
     return _open(Path(path)).start()
 
 
-def _channel(
-    file: _SignalFile, contents: Contents, name: str, units: Mapping[str, str]
-) -> "Channel":
-    from physiohmm.signals.recording import Channel
-
+def _channel(file: _SignalFile, contents: Contents, name: str, units: Mapping[str, str]) -> Channel:
     terms = re.split(r"(?i)\sminus\s", name)
     if len(terms) != 2 or is_channel(contents.names, name):
         return file.channel(name, units)
@@ -90,8 +101,12 @@ def _channel(
     return Channel(name, samples, first.rate)
 
 
-def _open(path: Path) -> _SignalFile:
-    match file_format(path):
+def _open(source: "Path | str | BaseRaw") -> _SignalFile:
+    if not isinstance(source, str | PathLike):
+        from physiohmm.io.mne_raw import RawInMemory
+
+        return RawInMemory(source)
+    match file_format(path := Path(source).expanduser()):
         case "edf":
             from physiohmm.io.edf import EdfFile
 

@@ -12,18 +12,18 @@ from typing import Literal
 
 from physiohmm.errors import InputError
 from physiohmm.io.tables import BLANKS, NumberParser, Table, find_table, read_lines
+from physiohmm.signals.recording import ROLES
 
 FILE_COLUMNS = ("signal", "features", "beats", "annotation", "segments")
-_CHANNELS = ("eeg", "eog", "emg", "ecg")
 _LIGHTS = ("lights_off", "lights_on")
-_COLUMNS = ("recording", "subject", "split", *FILE_COLUMNS, *_CHANNELS, *_LIGHTS)
+_COLUMNS = ("recording", "subject", "split", *FILE_COLUMNS, *ROLES, *_LIGHTS)
 # Other words for our columns. Carried along as extras, they would silently change the study.
 _SYNONYMS = {
     "subject": r"(sub|subj|subject|participant|patient|person|animal)s?_?(id|no|nr|name|code)?",
     "annotation": r"(annot|annotation|hypno|hypnogram|label|scoring|stage)s?(_?(file|path))?",
     "signal": r"(signal|edf|psg)_?(file|path)?",
     "split": r"(data_?)?split|(sub)?set|partition|train_?test",
-    **{kind: rf"{kind}_?(\d|ch|chan|channel|lead)s?" for kind in ("eog", "emg")},
+    **{role: rf"{role}_?(\d|ch|chan|channel|lead)s?" for role in ROLES},
     "eeg": r"egg|eeg_?(\d|ch|chan|channel|lead)s?",
     "ecg": r"ekg|ecg_?(\d|ch|chan|channel|lead)s?",
 }
@@ -33,7 +33,10 @@ _MAX_NAME_BYTES = 200
 
 @dataclass(frozen=True)
 class Sample:
-    """One row. Paths are absolute, and lights are in seconds from the recording's start."""
+    """One row. Paths are absolute, and lights are in seconds from the recording's start.
+
+    `channels` holds the channels' names for each role that has any.
+    """
 
     recording: str
     subject: str
@@ -42,14 +45,15 @@ class Sample:
     beats: Path | None = None
     annotation: Path | None = None
     segments: Path | None = None
-    eeg: tuple[str, ...] = ()
-    eog: tuple[str, ...] = ()
-    emg: tuple[str, ...] = ()
-    ecg: tuple[str, ...] = ()
+    channels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     split: Literal["train", "test"] | None = None
     lights_off: float | None = None
     lights_on: float | None = None
     extra: dict[str, str] = field(default_factory=dict)
+
+    def paths(self, columns: Sequence[str] = FILE_COLUMNS) -> list[Path]:
+        """The files that the row names in these columns."""
+        return [path for column in columns if (path := getattr(self, column))]
 
 
 def read_samples(path: Path | str, *, must_exist: bool = True) -> list[Sample]:
@@ -92,7 +96,7 @@ def _check_spelling(table: Table) -> None:
             continue
         meant = get_close_matches(name, absent, 1, 0.8) or [
             column
-            for column in (*absent, *_CHANNELS)
+            for column in (*absent, *ROLES)
             if column in _SYNONYMS and re.fullmatch(_SYNONYMS[column], name)
         ]
         if meant:
@@ -115,8 +119,6 @@ def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) ->
     files = {name: _path(table, line, given[name]) for name in FILE_COLUMNS if name in given}
     if not files.keys() - {"segments"}:
         raise table.fault(line, f"{recording!r} names no signal, features, beats or annotation")
-    if "signal" in files and "features" in files:
-        raise table.fault(line, f"{recording!r} has both `signal` and `features`; keep one")
     split = given.get("split", "").casefold()
     if split and split not in _SPLITS:
         raise table.fault(line, f"`split` is train or test, not {given['split']!r}")
@@ -125,11 +127,11 @@ def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) ->
         not 0 <= seconds < math.inf for seconds in lights.values()
     ):
         raise table.fault(line, "lights are seconds from the recording's start, off before on")
-    if "features" in files and (named := [kind for kind in _CHANNELS if kind in given]):
+    named = [role for role in ROLES if role in given]
+    if named and "features" in files and "signal" not in files:
         raise table.fault(
             line, f"{recording!r} has `features` and no `signal`, so `{named[0]}` would be ignored"
         )
-    eeg, eog, emg, ecg = (_channels(given.get(kind, "")) for kind in _CHANNELS)
     return Sample(
         recording,
         subject,
@@ -138,10 +140,7 @@ def _sample(table: Table, line: int, cells: list[str], numbers: NumberParser) ->
         beats=files.get("beats"),
         annotation=files.get("annotation"),
         segments=files.get("segments"),
-        eeg=eeg,
-        eog=eog,
-        emg=emg,
-        ecg=ecg,
+        channels={role: listed for role in named if (listed := channel_names(given[role]))},
         split=_SPLITS.get(split),
         lights_off=lights.get("lights_off"),
         lights_on=lights.get("lights_on"),
@@ -177,7 +176,8 @@ def _path(table: Table, line: int, cell: str) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def _channels(cell: str) -> tuple[str, ...]:
+def channel_names(cell: str) -> tuple[str, ...]:
+    """The names in a comma-separated list."""
     return tuple(name.strip() for name in cell.split(",") if name.strip())
 
 

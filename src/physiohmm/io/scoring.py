@@ -11,7 +11,7 @@ from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.codings import stage_of
 from physiohmm.io.events import Events
-from physiohmm.tasks.sleep.stages import UNSCORED, StageSet
+from physiohmm.io.stages import UNSCORED, StageSet
 
 _NO_STAGE = -2
 _SLACK = 0.05  # Seconds by which rounded times may disagree.

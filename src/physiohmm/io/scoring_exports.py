@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from physiohmm.errors import InputError
-from physiohmm.io.clock import DAY, ClockTime
 from physiohmm.io.codings import CODINGS
 from physiohmm.io.events import Events
 from physiohmm.io.tables import Table, find_table
+from physiohmm.signals.clock import DAY, ClockTime
 
 _PROFUSION_STAGES = {str(code): stage for code, stage in CODINGS["rk"].items()}
 _TIME_COLUMN = re.compile(r"time_?\[hh.mm.ss.*\]")

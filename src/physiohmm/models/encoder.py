@@ -6,14 +6,19 @@ import numpy as np
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.errors import InputError
-from physiohmm.models.designs import Generative, Quantized
+from physiohmm.io.archive import stored
+from physiohmm.models.settings import Generative, Quantized
 from physiohmm.quantization.codebook import Codebook, fit_kmeans
 from physiohmm.quantization.lvq import refine_by_lvq
 from physiohmm.quantization.projection import Projection, fit_discriminants, fit_scaling
+from physiohmm.wording import counted
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Encoder:
+    """Scaling or a discriminant projection (LDA), then vector quantization. Both are optional."""
+
     projection: Projection | None
     codebook: Codebook | None
 
@@ -22,9 +27,25 @@ class Encoder:
         projected = values if self.projection is None else self.projection(values)
         return projected if self.codebook is None else self.codebook(projected)
 
+    @property
+    def n_symbols(self) -> int:
+        """The size of the codebook, or 0 without one."""
+        return 0 if self.codebook is None else len(self.codebook)
+
+    def describe(self, settings: Generative) -> str:
+        """A phrase for what it gives."""
+        values = "the features" if self.projection is None else "the standardised features"
+        if self.projection is not None and self.projection.axes is not None:
+            n_axes = self.projection.axes.shape[1]
+            values = f"{counted(n_axes, 'linear discriminant')} of the features"
+        if not isinstance(settings, Quantized):
+            return values
+        method = "k-means and LVQ" if settings.quantizer == "lvq" else "k-means"
+        return f"one of {self.n_symbols} codewords ({method}) of {values}"
+
 
 def fit_encoder(
-    design: Generative,
+    settings: Generative,
     values: Floats,
     labels: Integers,
     rng: np.random.Generator,
@@ -35,18 +56,18 @@ def fit_encoder(
     if np.isnan(values).all():
         raise InputError("the training recordings hold no usable signal")
     projection = None
-    if design.projection:
+    if settings.projection:
         projection = fit_discriminants(values, labels, shrinkage, weights)
-    elif design.scaling:
+    elif settings.scaling:
         projection = fit_scaling(values)
     if projection is None and np.isnan(values).any(axis=1).all():
         raise InputError("every training step lacks some feature; set `scaling: true`")
-    if not isinstance(design, Quantized):
+    if not isinstance(settings, Quantized):
         return Encoder(projection, None)
     projected = Encoder(projection, None)(values)
-    size = design.codewords if isinstance(design.codewords, int) else codewords_for(len(values))
+    size = settings.codewords if isinstance(settings.codewords, int) else codewords_for(len(values))
     codebook = fit_kmeans(projected, size, rng)
-    if design.quantizer == "lvq":
+    if settings.quantizer == "lvq":
         codebook = refine_by_lvq(codebook, projected, labels, rng)
     return Encoder(projection, codebook)
 

@@ -1,112 +1,197 @@
-"""A chain whose arcs are scored by classifiers, and fitted to the probability of the labels."""
+"""The estimator in which a classifier scores each step, and a Markov chain links the steps."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from physiohmm.arrays import Booleans, Floats, Integers
-from physiohmm.markov import MarkovChain, MealyHMM, Scores, allowed_by_labels
-from physiohmm.models.curves import Curve
-from physiohmm.models.network import log_softmax
+from physiohmm.arrays import Floats, Integers
+from physiohmm.io.archive import stored
+from physiohmm.markov import HMM, Scores, starts
+from physiohmm.markov.topology import Topology
+from physiohmm.models.curves import TrainingCurve
+from physiohmm.models.estimator import ChainEstimator, Lattice, Prepared, Settings
+from physiohmm.models.training_set import Input, TrainingSet
+from physiohmm.models.transitions import NamedChain, stationary_chain
 
-_EVEN_TRUST = 20  # With so many subjects, the networks and the counted chain weigh the same.
-_FEW_SUBJECTS = 30
-_USUAL_LINEAR = 0.3
-_MOST_STEPS = 150_000
-
-
-@dataclass(frozen=True, eq=False)
-class Opinions:
-    """What the classifiers say of one sequence, as log-probabilities with NaN where missing.
-
-    `paired` (time, previous, labels) and `single` (time, labels) are the network's, and `linear`
-    (time, labels) is the linear discriminant's.
-    """
-
-    paired: Floats
-    single: Floats
-    linear: Floats
+Output = TypeVar("Output")
+Member = TypeVar("Member")
 
 
-@dataclass(frozen=True, eq=False)
-class ScoredChain:
-    """Each step's transitions blend the networks', by `trust`, with the `counted` ones.
+@dataclass(frozen=True)
+class HeldOut(Generic[Output]):
+    """A classifier's `scores` of sequences whose `labels` it was not trained on."""
 
-    `stickiness` (labels,) is added to the log odds of staying, and `linear` weighs the
-    discriminant's opinion of each step.
-    """
+    scores: Sequence[Output]
+    labels: Sequence[Integers]
+    n_groups: int
 
-    counted: MarkovChain
-    trust: float
-    stickiness: Floats
-    linear: float
+
+@dataclass(frozen=True)
+class ClassifierFit(Generic[Output]):
+    """How a classifier's training went, and the `defaults` that its open settings took."""
+
+    curves: list[TrainingCurve]
+    defaults: dict[str, object] = field(default_factory=dict)
+    held_out: HeldOut[Output] | None = None
+
+
+class Classifier(ABC, Generic[Settings, Input, Output, Prepared, Member]):
+    """Sequences in, log-scores out. It is trained in the three steps of an `Estimator`."""
+
+    @abstractmethod
+    def prepare(
+        self, settings: Settings, data: TrainingSet[Input], rng: np.random.Generator
+    ) -> Prepared:
+        """What the members train on."""
+
+    @abstractmethod
+    def train_member(
+        self, settings: Settings, prepared: Prepared, member: int, rng: np.random.Generator
+    ) -> Member:
+        """One of the ensemble's `settings.n_parts` members."""
+
+    @abstractmethod
+    def combine(
+        self, settings: Settings, prepared: Prepared, members: Sequence[Member]
+    ) -> ClassifierFit[Output]:
+        """Keep the members, and finish training."""
+
+    @abstractmethod
+    def log_scores(self, sequence: Input) -> Output:
+        """Usually an array of shape (time, labels), with NaN where the step is missing."""
+
+    @abstractmethod
+    def describe(self, settings: Settings) -> str:
+        """A clause without its subject, as in "averaged four networks"."""
+
+
+class Chain(ABC, Generic[Output]):
+    """Turns a classifier's scores into a distribution over paths."""
+
+    @abstractmethod
+    def fitted(
+        self, labels: Sequence[Integers], held_out: HeldOut[Output] | None
+    ) -> tuple["Chain[Output]", list[TrainingCurve]]:
+        """The chain for these training labels, each (time,), and the curve of any optimisation."""
+
+    @abstractmethod
+    def lattice(self, scores: Output) -> Lattice:
+        """One sequence's scores, ready for decoding."""
+
+    @abstractmethod
+    def named(self, labels: Sequence[str]) -> NamedChain:
+        """The transitions between labels, as estimated from the training labels."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What follows the classifier's clause."""
 
     @property
-    def model(self) -> MealyHMM:
-        """The model that reads `scores`. Its even transitions add the same to every path."""
-        n = self.counted.n_states
-        return MealyHMM(self.counted.stationary(), np.full((n, n), 1 / n), Scores(n * n))
-
-    def transitions(self, opinions: Opinions) -> Floats:
-        """(time, from, to) log-probabilities."""
-        fixed = (1 - self.trust) * np.log(self.counted.transitions) + np.diag(self.stickiness)
-        return log_softmax(self.trust * opinions.paired + fixed)
-
-    def scores(self, opinions: Opinions) -> Floats:
-        """(time, from, to). Where the signal is missing, the counted chain speaks alone."""
-        scores = self.transitions(opinions) + self.linear * opinions.linear[:, None]
-        return np.where(np.isnan(scores), np.log(self.counted.transitions), scores)
+    def evidence_weight(self) -> float:
+        return 1.0
 
 
-def fit_chain(
-    counted: MarkovChain, opinions: Sequence[Opinions], labels: Sequence[Integers], n_subjects: int
-) -> tuple[ScoredChain, Curve]:
-    """Fit to opinions on sequences whose `labels` the classifiers were not trained on.
+@stored
+@dataclass(frozen=True, eq=False)
+class CountedChain(Chain[Floats]):
+    """An HMM whose transitions are counted in the training labels, and whose emissions are scores.
 
-    What carries over to a new subject is learnt from subjects, not steps: the fewer there are, the
-    less the networks are trusted, and the less is fitted. Among a few, a stage that is common in
-    those left out is for that very reason rare in training, and a free fit would learn to
-    contradict the signal.
+    The labels share its states equally and in order, and training labels are indices of states.
+
+    Attributes
+    ----------
+    hmm : HMM
+    n_labels : int
+    weight : float
+        Of the scores against the chain.
     """
-    from scipy.optimize import minimize
 
-    every = 1 + sum(map(len, labels)) // _MOST_STEPS
-    opinions, labels, n = opinions[::every], labels[::every], counted.n_states
-    allowed = allowed_by_labels(labels, range(n))
-    n_labelled = max(1, sum(int((own >= 0).sum()) for own in labels))
-    trust = 1 / (1 + (_EVEN_TRUST / n_subjects) ** 4)
-    usual = np.append(np.zeros(n), _USUAL_LINEAR * (1 - trust))
-    penalty = (_FEW_SUBJECTS / n_subjects) ** 4 * np.append(np.full(n, 0.02), 1)
-    history: list[float] = []
+    hmm: HMM
+    n_labels: int
+    weight: float
 
-    def chain_at(vector: Floats) -> ScoredChain:
-        return ScoredChain(counted, trust, vector[:-1], float(vector[-1]))
+    @classmethod
+    def of(cls, topology: Topology, n_labels: int, weight: float) -> "CountedChain":
+        """An untrained chain, in which all of the topology's transitions are equally likely."""
+        unlabelled = [np.full(1, -1)]
+        hmm = starts.hmm_from_paths(unlabelled, topology, Scores(topology.n_states))
+        return cls(hmm, n_labels, weight)
 
-    def loss(vector: Floats) -> tuple[float, Floats]:
-        value, gradient = label_likelihood(chain_at(vector), opinions, allowed)
-        pull = penalty * (vector - usual)
-        value = value / n_labelled - float(pull @ (vector - usual)) / 2
-        history.append(max([value, *history[-1:]]))
-        return -value, pull - gradient / n_labelled
+    @property
+    def state_labels(self) -> Integers:
+        return np.arange(self.n_labels).repeat(self.hmm.n_states // self.n_labels)
 
-    options = {"maxiter": 40, "ftol": 1e-6}
-    found = minimize(loss, usual, jac=True, method="L-BFGS-B", options=options)
-    reason = {0: "converged", 1: "capped"}.get(found.status, "stalled")
-    return chain_at(found.x), Curve(np.array(history), reason, chosen=True, group="chain")
+    @property
+    def evidence_weight(self) -> float:
+        return self.weight
+
+    def fitted(
+        self, labels: Sequence[Integers], held_out: HeldOut[Floats] | None
+    ) -> tuple[Self, list[TrainingCurve]]:
+        hmm = self.hmm
+        exits = np.ones(hmm.n_states, bool) if hmm.final is None else hmm.final
+        topology = Topology(hmm.initial > 0, hmm.transitions > 0, exits)
+        return replace(self, hmm=starts.hmm_from_paths(labels, topology, hmm.emissions)), []
+
+    def lattice(self, scores: Floats) -> Lattice:
+        owners = self.state_labels
+        shares = self.hmm.flattened()[0].stationary().reshape(self.n_labels, -1).sum(axis=1)
+        no_chain = np.exp(np.nan_to_num(scores)) * shares
+        return Lattice(self.hmm, self.weight * scores[:, owners], owners, no_chain)
+
+    def named(self, labels: Sequence[str]) -> NamedChain:
+        states = stationary_chain([labels[owner] for owner in self.state_labels], self.hmm)
+        return states.merged(self.state_labels, labels)
+
+    def describe(self) -> str:
+        return f" to score a chain of {self.hmm.n_states} states"
 
 
-def label_likelihood(
-    chain: ScoredChain, opinions: Sequence[Opinions], allowed: Sequence[Booleans]
-) -> tuple[float, Floats]:
-    """The log-probability of the labels, and its gradient for `stickiness` and then `linear`."""
-    model, scores = chain.model, [chain.scores(own) for own in opinions]
-    value = (model.log_likelihood(scores, allowed) - model.log_likelihood(scores)).sum()
-    wanted, expected = model.arc_posteriors(scores, allowed), model.arc_posteriors(scores)
-    gradient = np.zeros(model.n_states + 1)
-    for own, first, second in zip(opinions, wanted, expected, strict=True):
-        seen = ~np.isnan(own.single[:, 0])
-        excess, chances = (first - second)[seen], np.exp(chain.transitions(own)[seen])
-        gradient[:-1] += np.einsum("tii->i", excess - chances * excess.sum(axis=2, keepdims=True))
-        gradient[-1] += np.einsum("tij,tj->", excess, own.linear[seen])
-    return float(value), gradient
+@stored
+@dataclass(eq=False, repr=False)
+class HybridEstimator(
+    ChainEstimator[Settings, Input, tuple[Any, Sequence[Integers]], Any],
+    Generic[Settings, Input, Output],
+):
+    """A classifier with a chain. What the classifier prepares and trains is its own affair.
+
+    Attributes
+    ----------
+    classifier : Classifier
+    chain : Chain
+    """
+
+    classifier: Classifier[Settings, Input, Output, Any, Any]
+    chain: Chain[Output]
+
+    def prepare(
+        self, data: TrainingSet[Input], rng: np.random.Generator
+    ) -> tuple[Any, Sequence[Integers]]:
+        self.labels = data.names
+        return self.classifier.prepare(self.settings, data, rng), data.labels
+
+    def train_part(
+        self, prepared: tuple[Any, Sequence[Integers]], part: int, rng: np.random.Generator
+    ) -> Any:
+        return self.classifier.train_member(self.settings, prepared[0], part, rng)
+
+    def combine(self, prepared: tuple[Any, Sequence[Integers]], parts: Sequence[Any]) -> None:
+        fit = self.classifier.combine(self.settings, prepared[0], parts)
+        self.chain, chain_curves = self.chain.fitted(prepared[1], fit.held_out)
+        self.settings, self.curves = self.settings.filled(fit.defaults), fit.curves + chain_curves
+
+    def lattice(self, sequence: Input) -> Lattice:
+        return self.chain.lattice(self.classifier.log_scores(sequence))
+
+    def label_chain(self) -> NamedChain:
+        return self.chain.named(self.labels)
+
+    @property
+    def evidence_weight(self) -> float:
+        return self.chain.evidence_weight
+
+    def describe(self) -> str:
+        return f"{self.classifier.describe(self.settings)}{self.chain.describe()}."

@@ -5,35 +5,31 @@ python -m physiohmm.pipeline.builtin_recipe samples.tsv [model.npz]
 
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
-from physiohmm.io.records import StudyModel, digest
+from physiohmm.io.records import Example
 from physiohmm.io.samples import Sample, read_samples
-from physiohmm.models.designs import Hybrid
-from physiohmm.pipeline.jobs import store
-from physiohmm.pipeline.settings import Study
-from physiohmm.pipeline.tasks import Sleep
+from physiohmm.models.settings import Hybrid
+from physiohmm.pipeline.familiarity import digest
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.base import Example
-from physiohmm.tasks.sleep import builtin
-from physiohmm.tasks.sleep.hybrid import HybridTrainer
-from physiohmm.tasks.sleep.stages import stage_set
+from physiohmm.tasks.sleep.models import builtin
+from physiohmm.tasks.sleep.task import SleepTask
+from physiohmm.tasks.trained import TrainedModel
+from physiohmm.tasks.training import trained_model
 
-DESIGN = Hybrid(members=3, passes=14)
+SETTINGS = Hybrid(members=3, passes=14)
 LEADS = ("fpz_cz", "pz_oz")
 
 
 def single_leads(samples: Sequence[Sample]) -> list[Example[FeatureTable]]:
     """Each night twice, once as seen from each EEG lead."""
-    reader, examples = Sleep(Study(task="sleep", samples=Path())), []
+    task, examples = SleepTask(), []
     for sample in samples:
-        table = reader.content(sample, [])
-        assert isinstance(table, FeatureTable)
+        table, _ = task.extract_features(task.read(sample, []))
         assert sample.annotation is not None
-        _, reference = reader.annotated(sample, sample.annotation, table)
+        _, reference = task.annotate(sample, sample.annotation, table)
         for lead in LEADS:
             names = [n.replace("eeg1", lead).replace("share", "rel") for n in builtin.FEATURES]
             values = table.values[:, [table.names.index(name) for name in names]]
@@ -44,20 +40,13 @@ def single_leads(samples: Sequence[Sample]) -> list[Example[FeatureTable]]:
     return examples
 
 
-def train(examples: Sequence[Example[FeatureTable]]) -> StudyModel:
-    assert examples[0].reference is not None
-    labels, rng = examples[0].reference.names, np.random.default_rng(0)
-    trainer = HybridTrainer(DESIGN, labels, builtin.EPOCH)
-    shared = trainer.prepare(examples, rng)
-    parts = [trainer.train(shared, examples, part, rng) for part in range(DESIGN.n_parts)]
-    subjects = sorted({digest(example.subject) for example in examples})
-    hybrid = trainer.assemble(shared, parts, examples)
-    stager = builtin.BuiltinStager(**{f.name: getattr(hybrid, f.name) for f in fields(hybrid)})
-    covers = [sorted(own) for own in stage_set("aasm").covers]
-    return StudyModel(
-        "sleep", builtin.EPOCH, labels, DESIGN.model_dump(), [], subjects, stager, covers
-    )
+def train(examples: Sequence[Example[FeatureTable]]) -> TrainedModel:
+    task, rng = SleepTask(), np.random.default_rng(0)
+    predictor, data = task.new_predictor(SETTINGS, examples, rng)
+    predictor.estimator.fit(data, rng)
+    model = trained_model(task, builtin.AdaptiveSleepPredictor(**vars(predictor)), [])
+    return replace(model, trained_on=sorted({digest(example.subject) for example in examples}))
 
 
 if __name__ == "__main__":
-    store([*sys.argv, str(builtin.PATH)][2], train(single_leads(read_samples(sys.argv[1]))))
+    train(single_leads(read_samples(sys.argv[1]))).save([*sys.argv, str(builtin.PATH)][2])

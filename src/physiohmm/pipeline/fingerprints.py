@@ -1,57 +1,65 @@
-"""Short keys for everything that a result depends on.
-
-A job's files are named after the key of its settings, code and inputs. So a changed study asks for
-new files, and an old result cannot be taken for a current one, whatever Snakemake remembers.
-"""
+"""Short keys for the code that each step runs."""
 
 import json
+from collections.abc import Iterable
 from functools import cache
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from importlib.metadata import version
 from pathlib import Path
 
-import physiohmm
-
+PACKAGE = Path(__file__).parents[1]
 LIBRARIES = (
-    "numpy",
-    "scipy",
-    "scikit-learn",
-    "lightgbm",
-    "mne",
-    "wfdb",
-    "pyarrow",
-    "edfio",
-    "openpyxl",
-    "pymatreader",
+    *("numpy", "scipy", "scikit-learn", "lightgbm", "skops", "pandas", "pyarrow"),
+    *("mne", "wfdb", "edfio", "openpyxl", "pymatreader"),
 )
 
-_MODELS = "markov quantization models signals tasks/{task} {shared}"
-_SHARED = "tasks/base.py tasks/unusable.py evaluation/matching.py"
+_WRITERS = "-io/atomic -io/exports -io/ledger -io/migration -io/wfdb_annotations"
+_MODELS = (
+    "markov quantization models signals evaluation/matching tasks/base tasks/predictor "
+    "tasks/trained tasks/training {task} -{task}/report"
+)
+# The starts of the paths that each step runs, beyond its own module. A minus takes some out again.
+# A step also reruns after those before it, so their code is not repeated.
 _CODE = {
-    "fetch": "datasets markov/chain.py",
-    "load": "io signals/recording.py signals/sketches.py signals/table.py "
-    "pipeline/tasks.py tasks/sleep/stages.py",
-    "features": "signals {features} {shared}",
-    "annotate": "io pipeline/tasks.py",
-    "audit": "tasks/sleep/builtin.py tasks/sleep/statistics.py",
-    "quantize": f"{_MODELS} pipeline/selection.py pipeline/cohort.py pipeline/jobs.py",
-    "train": "",
-    "select": "",
-    "decode": f"{_MODELS} pipeline/tasks.py",
-    "evaluate": "evaluation",
-    "report": "reporting",
+    "fetch": "datasets markov/chain",
+    "load": f"io {_WRITERS} signals evaluation/matching tasks/base pipeline/steps/features "
+    "{task} -{task}/model -{task}/report -{task}/scoring",
+    "annotate": "",
+    "audit": "models/settings {task} -{task}/report",
+    "quantize": f"{_MODELS} pipeline/cohort pipeline/familiarity pipeline/steps/train "
+    "pipeline/steps/select",
+    "decode": f"{_MODELS} io/migration pipeline/cohort pipeline/familiarity",
+    "evaluate": "evaluation tasks/unusable io/exports io/wfdb_annotations",
+    "report": "reporting wording {task}/report",
 }
 
 
 def key(*parts: object) -> str:
+    """Twelve hexadecimal digits that depend on the parts, which must print alike in every run."""
     return sha256(json.dumps(parts, default=str).encode()).hexdigest()[:12]
 
 
-def code_key(step: str, task: str) -> str:
-    """The code that a step runs, beyond what the steps before it cover."""
-    features = "tasks/sleep/features" if task == "sleep" else f"tasks/{task}"
-    places = _CODE[step].format(task=task, features=features, shared=_SHARED).split()
-    return key([_digest(place) for place in [*places, f"pipeline/steps/{step}.py"]], versions())
+def checksum(path: Path | str) -> str:
+    """A file's SHA-256."""
+    with Path(path).open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def step_modules(step: str, task: str) -> list[str]:
+    """The modules whose code enters a step's key, as paths within the package."""
+    places = f"{_CODE[step]} pipeline/steps/{step}".format(task=f"tasks/{task}").split()
+    return [
+        module
+        for module in _modules()
+        if module.startswith(tuple(places))
+        and not any(module.startswith(place[1:]) for place in places if place[0] == "-")
+    ]
+
+
+def code_key(modules: Iterable[str] | None = None) -> str:
+    """The SHA-256 of these modules, or of all."""
+    sums = map(_module_checksum, _modules() if modules is None else modules)
+    return sha256("".join(sums).encode()).hexdigest()
 
 
 @cache
@@ -59,26 +67,13 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def package_key(place: str = ".") -> str:
-    return _digest(place)
-
-
-def file_key(path: Path) -> tuple[str, int, int, int]:
-    """Reading every recording to plan a study would take too long, so size and times stand in.
-
-    A copy can keep a file's modification time, but not the time of its last change of status.
-    """
-    status = path.stat()
-    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+@cache
+def _modules() -> list[str]:
+    files = (file.relative_to(PACKAGE) for file in PACKAGE.rglob("*"))
+    kept = (f for f in files if f.suffix in (".py", ".html", ".npz") and f.parts[0] != "bundle")
+    return sorted(file.as_posix() for file in kept)
 
 
 @cache
-def _digest(place: str) -> str:
-    root = Path(physiohmm.__file__).parent / place
-    files = [root] if root.is_file() else sorted(root.rglob("*"))
-    source = (
-        f
-        for f in files
-        if f.is_file() and not {"__pycache__", "bundle"} & set(f.relative_to(root).parts)
-    )
-    return sha256(b"".join(file.read_bytes() for file in source)).hexdigest()
+def _module_checksum(module: str) -> str:
+    return checksum(PACKAGE / module)

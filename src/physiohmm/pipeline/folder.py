@@ -4,8 +4,7 @@ import base64
 import json
 import os
 import shutil
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from filelock import FileLock, Timeout
 from physiohmm.errors import InputError
 from physiohmm.io.atomic import DRAFT_PREFIX, replacing
 from physiohmm.io.ledger import (
-    KEPT,
     RECORDS,
     Ledger,
     keep,
@@ -22,10 +20,11 @@ from physiohmm.io.ledger import (
     recorded_files,
     remove_empty_parents,
 )
-from physiohmm.io.samples import FILE_COLUMNS
-from physiohmm.pipeline.jobs import FAULT
-from physiohmm.pipeline.plan import Plan
+from physiohmm.pipeline.batches import features_file, features_writer
+from physiohmm.pipeline.jobs import EARLIER, FAULT
 from physiohmm.pipeline.scratch import Scratch
+from physiohmm.pipeline.stamps import Stamps
+from physiohmm.pipeline.study import Study
 
 _VERSION = 2
 _REPORT_FILES = ("report.html", "provenance.json", "figures", "tables")
@@ -39,16 +38,19 @@ _MODEL_FILES = ("metrics.json", "predictions", "tables", "model.npz")
 class ResultsFolder:
     """The file `.study` names the study that owns the folder, and the key of each result in it."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._root = plan, plan.results
+    def __init__(self, study: Study) -> None:
+        self._study, self._root = study, study.results
         self._work, self._record = self._root / "work", self._root / ".study"
         # The system releases this lock when a run dies, which Snakemake's own cannot do.
-        self._lock = FileLock(self._work / "lock", timeout=0, thread_local=False)
-        self._wanted = {Path(marker).stem: Path(marker).name for marker in plan.markers}
-        outputs = (Path(job.output) for job in plan.jobs.values())
-        logs = (self._root / "logs" / step / f"{name}.log" for step, name in plan.jobs)
-        marks = (self._root / "logs/mark" / f"{marker}.log" for marker in self._wanted.values())
-        self._scratch = Scratch(self._root, [*outputs, *logs, *marks])
+        self._lock = FileLock(self._work / "lock", timeout=0, thread_local=False, is_singleton=True)
+        self._scratch = Scratch(self._root)
+        has_tables = study.settings.new_task().has_feature_tables
+        self._feature_files = [features_file(row.recording) for row in study.samples if has_tables]
+        # The ledger's writers, each with the job whose stamp says whether its files are current.
+        self._writers = {name: ("evaluate", name) for name in study.models}
+        self._writers["report"] = "report", "report"
+        for batch in study.batches if has_tables else ():
+            self._writers[features_writer(batch)] = "load", batch
 
     def check(self) -> None:
         """Refuse a folder that is another study's, or holds a user's files under our names."""
@@ -56,16 +58,22 @@ class ResultsFolder:
             if path.is_file():
                 raise InputError(f"{path} is a file; choose another folder for `results`")
         owner, held, version = self._recorded()
-        source = self._plan.resolved.source
+        source = self._study.source
         if owner and owner.is_file() and not (source and owner.samefile(source)):
             raise InputError(
                 f"{self._root} holds the results of {owner.resolve()}; give this study a `results` "
                 "folder of its own"
             )
-        ours = held.keys() | {name for name in self._wanted if Ledger(self._root, name).exists()}
-        new = [file for name in self._wanted if name not in ours for file in _files(name)]
+        ours = held.keys() | {name for name in self._writers if Ledger(self._root, name).exists()}
+        new = [
+            file
+            for name in (*self._study.models, "report")
+            if name not in ours
+            for file in _files(name)
+        ]
+        new += [] if ours else self._feature_files
         # A removed model's folders stay if a user's file is in them, and are then no obstacle.
-        for name in new + ["work", "logs", "outdated"] * (not ours):
+        for name in new if ours else [*new, "work", "logs", "outdated"]:
             path = self._root / name
             if path.is_file() or (path.exists() and not ours):
                 raise InputError(not_ours(path))
@@ -74,13 +82,11 @@ class ResultsFolder:
     def _check_inputs(self, held: Iterable[str], version: int) -> None:
         """A corrected prediction is a good annotation, but not where a run would move it away."""
         root = self._root.resolve()
-        paths = (
-            getattr(row, column) for row in self._plan.resolved.samples for column in FILE_COLUMNS
-        )
-        inside = {path for path in paths if path and path.is_relative_to(root)}
+        paths = (path for sample in self._study.samples for path in sample.paths())
+        inside = {path for path in paths if path.is_relative_to(root)}
         if not inside:
             return
-        moved = recorded_files(self._root)
+        moved = recorded_files(self._root) | set(self._feature_files)
         if version == 1:
             moved |= {file for name in held for file in self._unrecorded_files(name)}
         if clash := sorted(inside & {root / file for file in moved}):
@@ -106,60 +112,59 @@ class ResultsFolder:
         """Before Snakemake may delete an output: copy edits, and clear what a killed run left."""
         if self._record.exists() or (self._root / RECORDS).exists():
             with suppress(Timeout, PermissionError), self._lock:
-                for name in self._wanted:
+                for name in self._writers:
                     Ledger(self._root, name).copy_edits()
                 self._forget_killed_run()
 
-    def begin(self) -> None:
-        """Move results that no longer follow from the study to `outdated`."""
+    def begin(self, stamps: Stamps) -> None:
+        """Take the lock, put results that no longer follow from the study aside, and stamp."""
+        wanted = {name: stamps[job].path.name for name, job in self._writers.items()}
         if not self._record.exists():
-            self._claim()
+            self._claim(wanted)
         try:
             self._lock.acquire()
         except Timeout:
-            sys.exit(f"physiohmm: another run is writing to {self._root}")
+            raise InputError(f"another run is writing to {self._root}") from None
         _, held, version = self._recorded()
-        for name, marker in held.items():
-            if self._wanted.get(name) == marker:
-                continue
-            (self._work / "current" / marker).unlink(missing_ok=True)
-            Ledger(self._root, name).retire("outdated")
+        for name in (name for name, stamp in held.items() if wanted.get(name) != stamp):
+            is_intermediate = name.startswith(features_writer(""))
+            Ledger(self._root, name).retire(None if is_intermediate else "outdated")
             # Nothing shows which of these a user has edited.
             for file in self._unrecorded_files(name) if version == 1 else ():
                 keep(self._root, file)
                 remove_empty_parents(self._root, file)
-        self._claim()
-        self._scratch.begin()
+        self._scratch.begin([*self._job_files(), *(stamp.path for stamp in stamps.values())])
+        stamps.write()
+        self._claim(wanted)
+        for batch in self._study.batches.values() if self._study.fetch_folder else ():
+            paths = [path for sample in batch.samples for path in sample.paths()]
+            if not all(map(Path.is_file, paths)):
+                (self._work / "fetch" / f"{batch.name}.done").unlink(missing_ok=True)
 
-    def succeed(self) -> None:
-        """Drop the intermediate files and logs that the study no longer needs."""
-        self._scratch.end(succeeded=True)
-        for pattern in ("", "data/", f"{RECORDS}/", "work/*/"):
-            for draft in self._root.glob(f"{pattern}{DRAFT_PREFIX}*"):
+    def _job_files(self) -> Iterator[Path]:
+        for rule, name in self._study.jobs():
+            yield self._root / "logs" / rule / f"{name}.log"
+            for ending in (".npz", ".json", ".done", EARLIER):
+                yield self._work / rule / f"{name}{ending}"
+
+    def end(self) -> list[str]:
+        """Release the lock. Returns the faults in users' input that this run's jobs have logged.
+
+        Once the study is complete, the intermediate files that it no longer needs are deleted.
+        """
+        began, is_complete = self._scratch.began, (self._root / "report.html").exists()
+        logs = [p for p in self._root.glob("logs/**/*.log") if p.stat().st_mtime_ns >= began]
+        lines = (
+            line for log in sorted(logs) for line in log.read_text("utf-8", "replace").splitlines()
+        )
+        faults = dict.fromkeys(line.removeprefix(FAULT) for line in lines if line.startswith(FAULT))
+        with suppress(OSError):  # The disk may be full.
+            self._scratch.end(succeeded=is_complete)
+        for pattern in ("", "data/", f"{RECORDS}/", "features/", "work/**/") if is_complete else ():
+            for draft in list(self._root.glob(f"{pattern}{DRAFT_PREFIX}*")):
                 shutil.rmtree(draft, ignore_errors=True)
         self._lock.release()
-        self._mention_kept()
-        if (report := self._root / "report.html").exists():
-            print(f"\nThe report is {report}", file=sys.stderr)
-
-    def fail(self) -> None:
-        """End with what the user has to mend, which Snakemake's own messages would bury."""
-        began = self._scratch.began
-        logs = [p for p in self._root.glob("logs/*/*.log") if p.stat().st_mtime_ns >= began]
-        lines = (line for log in sorted(logs) for line in log.read_text("utf-8").splitlines())
-        self._mention_kept()
-        faults = dict.fromkeys(line.removeprefix(FAULT) for line in lines if line.startswith(FAULT))
-        if faults:
-            print(
-                "\nphysiohmm stopped; finished work is kept.", *faults, sep="\n  ", file=sys.stderr
-            )
-        with suppress(OSError):  # The disk may be full.
-            self._scratch.end(succeeded=False)
-        self._lock.release()
-
-    def _mention_kept(self) -> None:
-        if (kept := self._root / KEPT).is_dir():
-            print(f"\nFiles that were edited, or were in the way, are in {kept}", file=sys.stderr)
+        return list(faults)
 
     def _recorded(self) -> tuple[Path | None, dict[str, str], int]:
         """The study that owns the folder, the key of each result, and the record's version."""
@@ -172,13 +177,11 @@ class ResultsFolder:
             record["version"],
         )
 
-    def _claim(self) -> None:
-        source = self._plan.resolved.source
+    def _claim(self, wanted: dict[str, str]) -> None:
+        source = self._study.source
         study = source and os.path.relpath(source.resolve(), self._root.resolve())
         with replacing(self._record) as draft:
-            draft.write_text(
-                json.dumps({"version": _VERSION, "study": study, "results": self._wanted})
-            )
+            draft.write_text(json.dumps({"version": _VERSION, "study": study, "results": wanted}))
 
     def _forget_killed_run(self) -> None:
         """Every output appears whole or not at all, so Snakemake's doubts can go."""

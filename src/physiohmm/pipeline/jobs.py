@@ -1,52 +1,25 @@
-"""One job of a study: what its rule hands to its script."""
+"""What the rules' scripts share: their logs, and storing or reusing what they compute."""
 
 import logging
 import resource
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from hashlib import sha256
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import TypeVar
 
 from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
-from physiohmm.io.samples import Sample
-from physiohmm.pipeline.protocol import Fold, Protocol
-from physiohmm.pipeline.settings import Study
+from physiohmm.pipeline.fingerprints import checksum, key
+
+Result = TypeVar("Result")
 
 FAULT = "FAULT "
+EARLIER = ".earlier.npz"
 
-
-@dataclass(frozen=True, repr=False)
-class Job:
-    """`name` ends in the key of all that the job depends on, and names its output and log."""
-
-    step: str
-    name: str
-    output: str
-    study: Study
-    inputs: dict[str, Any] = field(default_factory=dict)
-    samples: Sequence[Sample] = ()
-    design: Any = None
-    fold: Fold = field(default_factory=lambda: Fold("", (), ()))
-    protocols: dict[str, Protocol] = field(default_factory=dict)
-    parts: Sequence[int] = ()
-    context: dict[str, Any] = field(default_factory=dict)
-
-    def __repr__(self) -> str:
-        # Snakemake reruns a job whose parameters print differently, and the key says it all.
-        return self.name
-
-    def rng(self, *purpose: object) -> np.random.Generator:
-        """Depends on the seed, the fold and the purpose, and not on how work is spread."""
-        words = " ".join(map(str, [self.fold.name, *purpose]))
-        return np.random.default_rng([self.study.seed, *sha256(words.encode()).digest()])
+log = logging.getLogger(__name__)
 
 
 def store(path: Path | str, value: object) -> None:
@@ -54,13 +27,32 @@ def store(path: Path | str, value: object) -> None:
         archive.save(draft, value)
 
 
+def reused(output: str, stamp: str, inputs: Iterable[str], compute: Callable[[], Result]) -> Result:
+    """What `compute` gives; or its earlier result, if the jobs before gave the same bytes again.
+
+    Snakemake reruns everything after a job that reruns. This saves the training when, say, an edit
+    to a reader changes no feature. A job that is forced, with nothing changed, is computed anew.
+    """
+    earlier, stamp_file = Path(output).with_suffix(EARLIER), Path(stamp)
+    content = key(stamp_file.read_text().split()[0], list(map(checksum, inputs)))
+    result: Result
+    with suppress(InputError):
+        earlier_content, earlier_stamp, result = archive.load(earlier)
+        if earlier_content == content and earlier_stamp != stamp_file.name:
+            log.info("The inputs, settings and code are as before, so the result is reused.")
+            store(earlier, (content, stamp_file.name, result))
+            return result
+    result = compute()
+    store(earlier, (content, stamp_file.name, result))
+    return result
+
+
 @contextmanager
 def logged(path: Path | str) -> Iterator[None]:
     """Send a script's messages to its log, and end it with a short message on bad input."""
-    log = logging.getLogger("physiohmm")
     logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(capture=True)
-    log.setLevel(logging.INFO)
+    logging.getLogger("physiohmm").setLevel(logging.INFO)
     began = time.perf_counter()
     try:
         yield

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-import physiohmm
 from physiohmm.errors import InputError
 
 STUDY_FILE = "study_file"
@@ -15,7 +14,7 @@ STUDY_FILE = "study_file"
 
 def root() -> Path:
     """The folder of the Snakefile: inside the installed package, or the checkout."""
-    package = Path(physiohmm.__file__).parent
+    package = Path(__file__).parents[1]
     return package / "bundle" if (package / "bundle").is_dir() else package.parents[1]
 
 

@@ -7,8 +7,11 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from physiohmm.models import designs
-from physiohmm.pipeline.settings import DatasetChoice, Study
+from physiohmm.io.archive import KINDS
+from physiohmm.models import settings
+from physiohmm.models.classifiers.scikit_learn import ScikitLearn
+from physiohmm.pipeline.settings import ChannelSettings, DatasetChoice, StudySettings
+from physiohmm.tasks.settings import TaskSettings
 
 _HEAD = """# Settings
 
@@ -21,20 +24,25 @@ checked before any job starts, and one that is misspelt or means nothing for the
 [chosen among](models.md#choosing-sizes) inside each training fold. Where a model's setting has no
 default here, the task picks one that [suits the data](models.md#defaults).
 """
-_OWNERS: tuple[type[BaseModel], ...] = (
-    Study,
-    DatasetChoice,
-    designs.Design,
-    designs.Trained,
-    designs.Generative,
-    designs.Quantized,
-    *get_args(designs.AnyDesign),
-)
+
+
+def _owners() -> list[type[BaseModel]]:
+    shared = (settings.ModelSettings, settings.Trained, settings.Generative, settings.Quantized)
+    kinds = [KINDS[name] for name in KINDS.names() if name not in KINDS.added_by_users()]
+    return [
+        StudySettings,
+        ChannelSettings,
+        TaskSettings,
+        DatasetChoice,
+        *shared,
+        *kinds,
+        ScikitLearn,
+    ]
 
 
 def settings_page() -> str:
     sections = [_HEAD]
-    for owner in _OWNERS:
+    for owner in _owners():
         inherited = getattr(owner.__base__, "model_fields", {})
         rows = [
             _row(name, field)
@@ -43,6 +51,7 @@ def settings_page() -> str:
             and (name not in inherited or inherited[name].default != field.default)
         ]
         kind, (title, _, rest) = owner.model_fields.get("kind"), str(owner.__doc__).partition(". ")
+        kind = None if kind is None or kind.is_required() else kind
         heading = f"`kind: {kind.default}`\n\n{owner.__doc__}" if kind else f"{title.rstrip('.')}"
         table = ["", "| Setting | Default | Meaning |", "|---|---|---|", *rows] if rows else []
         lines = [f"## {heading}", *(["", rest] if rest and not kind else []), *table]

@@ -1,18 +1,24 @@
 """A study's settings. The docstrings here are the manual's text."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializeAsAny,
+    create_model,
+    model_validator,
+)
 
-from physiohmm.io.limits import MAX_DAYS
-from physiohmm.models.designs import AnyDesign, Checked
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, str):
-        return [name.strip() for name in value.split(",") if name.strip()]
-    return value if isinstance(value, list | tuple) else [value]
+from physiohmm.io.archive import KINDS
+from physiohmm.models.settings import Checked, ModelSettings
+from physiohmm.signals.recording import ROLES
+from physiohmm.tasks.base import TASKS, Task
+from physiohmm.tasks.settings import Names, TaskSettings, listed_names
+from physiohmm.wording import suggestion
 
 
 def _named(value: Any) -> Any:
@@ -23,10 +29,40 @@ def _lower_case(value: Any) -> Any:
     return value.strip().casefold() if isinstance(value, str) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-TaskName = Annotated[
-    Literal["sleep", "hypnograms", "beats", "waves", "segments"], BeforeValidator(_lower_case)
-]
+def _known_task(name: str) -> str:
+    if TASKS.get(name) is None:
+        raise ValueError(f"unknown task. {suggestion(name, TASKS.names())}")
+    return name
+
+
+def model_settings(values: Any) -> ModelSettings:
+    """One model's settings, as the class that is registered for their `kind`."""
+    if isinstance(values, ModelSettings):
+        return values
+    if not isinstance(values, dict) or not isinstance(values.get("kind"), str):
+        kinds = ", ".join(KINDS.names())
+        raise ValueError(f"needs a `kind`, as in {{kind: discrete}}; one of {kinds}")
+    if (kind := KINDS.get(values["kind"])) is None:
+        raise ValueError(f"unknown kind. {suggestion(values['kind'], KINDS.names())}")
+    settings: ModelSettings = kind.model_validate(values)
+    return settings
+
+
+if TYPE_CHECKING:
+    ChannelSettings = TaskSettings
+else:
+    ChannelSettings = create_model(
+        "ChannelSettings",
+        __base__=TaskSettings,
+        __doc__="Channels.",
+        **{
+            role: (
+                Names,
+                Field((), description=f"{role.upper()} channels, for rows that name none."),
+            )
+            for role in ROLES
+        },
+    )
 
 
 class DatasetChoice(Checked):
@@ -44,13 +80,11 @@ class DatasetChoice(Checked):
     """Which part of Sleep-EDF."""
 
 
-class Study(Checked):
+class StudySettings(ChannelSettings):
     """Settings of a study."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    task: TaskName
-    """What is to be labelled."""
+    task: Annotated[str, BeforeValidator(_lower_case), AfterValidator(_known_task)]
+    """What is to be labelled: `sleep`, `hypnograms`, `beats`, `waves` or `segments`."""
     samples: Path | None = None
     """The sample sheet. Like every path here, it is relative to the folder where you run."""
     dataset: Annotated[DatasetChoice | None, BeforeValidator(_named)] = None
@@ -61,33 +95,12 @@ class Study(Checked):
     """Sets the folds, the starts and the bootstrap."""
     folds: int = Field(10, ge=2, strict=True)
     """Cross-validation folds, by subject. As many as there are subjects leaves one out."""
-    models: dict[str, Annotated[AnyDesign, Field(discriminator="kind")]] | None = None
+    models: (
+        dict[str, Annotated[SerializeAsAny[ModelSettings], BeforeValidator(model_settings)]] | None
+    ) = None
     """Models by name; by default the task's recommended one, named `default`."""
-    stages: str | list[str] | dict[str, Names] | None = None
-    """`aasm` (the default), `rk`, `wake-rem-light-deep`, `wake-rem-nrem`, `wake-sleep`, a list of
-    your own names, or a mapping of each name to the labels that it covers."""
-    epoch: float = Field(30.0, ge=0.5, le=600)
-    """Seconds in an epoch."""
-    eeg: Names = ()
-    """EEG channels, for the rows that name none."""
-    eog: Names = ()
-    """EOG channels, likewise."""
-    emg: Names = ()
-    """EMG channels, likewise."""
-    ecg: Names = ()
-    """ECG channels, likewise."""
-    units: dict[str, str] = Field(default_factory=dict)
-    """The unit of each channel whose file does not give one, such as `{EEG: uV}`."""
-    coding: str | dict[int, str] | None = None
-    """What integer labels mean: a preset's name, or a mapping such as `{0: W, 1: REM}`."""
-    label_column: str | None = None
-    """The column of a hypnogram table that holds the stages, if several could."""
-    label_duration: float | None = Field(None, gt=0, le=MAX_DAYS * 86_400)
-    """Seconds for each line of a bare list of labels, if not one epoch."""
-    trim_wake: float | None = Field(None, ge=0, le=MAX_DAYS * 1440)
-    """Keep only this many minutes before the first and after the last scored sleep."""
-    complete: bool = False
-    """Finish partly scored nights: keep the scored epochs, learn from them, fill in the rest."""
+    plugins: Names = ()
+    """Python files with [your own](extending.md) features, emission families and classifiers."""
     skip_bad: bool = False
     """Go on without recordings that cannot be read. The report lists them."""
     jobs_per_fold: int = Field(1, ge=1, strict=True)
@@ -97,14 +110,39 @@ class Study(Checked):
     def dataset_name(self) -> str | None:
         return self.dataset.name if self.dataset else None
 
+    def new_task(self, labels: tuple[str, ...] = ()) -> Task[Any]:
+        """The study's task. `labels` are those found in the annotations."""
+        return TASKS[self.task](self, labels)
+
+    def model(self, name: str) -> ModelSettings:
+        """The settings of one of the `models`."""
+        return (self.models or {})[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Snakemake hands these to each job, where a plug-in's classes do not exist yet.
+        values = self.model_dump(exclude_unset=True)
+        for name, model in (self.models or {}).items():
+            values["models"][name]["kind"] = model.kind
+        return _restored, (values,)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_plugins_loaded(cls, values: Any) -> Any:
+        if files := values.get("plugins"):
+            from physiohmm.plugins import load_plugins
+
+            load_plugins(*map(str, listed_names(files)))
+        return values
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.samples is None) == (self.dataset is None):
             raise ValueError("give either `samples` or `dataset`")
         if self.models == {}:
             raise ValueError("`models` is empty; name a model, or leave the setting out")
-        unused = [name for name, tasks in _ONLY_FOR.items() if self.task not in tasks]
-        if given := [name for name in unused if getattr(self, name) != _default(name)]:
+        task, fields = TASKS[self.task], ChannelSettings.model_fields
+        unused = [name for name in fields if name not in {"units", *task.options, *task.roles}]
+        if given := [name for name in unused if getattr(self, name) != fields[name].default]:
             raise ValueError(f"`{given[0]}` has no meaning in a study of {self.task}")
         if self.complete and self.trim_wake is not None:
             raise ValueError(
@@ -113,14 +151,5 @@ class Study(Checked):
         return self
 
 
-_HYPNOGRAM_TASKS = ("sleep", "hypnograms")
-_ONLY_FOR = {
-    **dict.fromkeys(("complete", "trim_wake"), ("sleep",)),
-    "label_duration": _HYPNOGRAM_TASKS,
-    **dict.fromkeys(("eeg", "eog", "emg"), ("sleep", "segments")),
-    **dict.fromkeys(("stages", "coding", "epoch", "label_column"), (*_HYPNOGRAM_TASKS, "segments")),
-}
-
-
-def _default(name: str) -> object:
-    return Study.model_fields[name].default
+def _restored(values: dict[str, Any]) -> StudySettings:
+    return StudySettings.model_validate(values)

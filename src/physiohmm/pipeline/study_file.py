@@ -1,21 +1,20 @@
 """From a study file to checked settings, or to a message that says what to change."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from physiohmm.errors import InputError
+from physiohmm.io.archive import KINDS
 from physiohmm.io.files import read_text
 from physiohmm.io.limits import MAX_STUDY_BYTES, MAX_STUDY_DEPTH, MAX_STUDY_VALUES, check_count
-from physiohmm.models.designs import AnyDesign
-from physiohmm.pipeline.settings import DatasetChoice, Study
-
-DESIGNS = {design.model_fields["kind"].default: design for design in get_args(AnyDesign)}
+from physiohmm.models.settings import ModelSettings
+from physiohmm.pipeline.settings import DatasetChoice, StudySettings, model_settings
+from physiohmm.wording import suggestion
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -70,37 +69,40 @@ def _check_size(path: Path, text: str) -> None:
         check_count(path, total, MAX_STUDY_VALUES, "values, with aliases expanded,")
 
 
-def checked(values: Mapping[str, Any], source: object) -> Study:
+def checked(values: Mapping[str, Any], source: object) -> StudySettings:
     """Raises InputError with every fault at once."""
     try:
-        return Study.model_validate(values)
+        return StudySettings.model_validate(dict(values))
     except ValidationError as error:
-        # A setting that may take several forms fails once for each; the first says enough.
-        faults = {_place(fault): _explained(fault) for fault in reversed(error.errors())}
-        lines = [": ".join(filter(None, [str(source), *pair])) for pair in faults.items()]
-        raise InputError("\n".join(reversed(lines))) from None
+        raise InputError(_faults(error, values, str(source))) from None
+
+
+def checked_model(values: dict[str, Any]) -> ModelSettings:
+    """One model's settings. Raises InputError with every fault at once."""
+    try:
+        return model_settings(values)
+    except ValidationError as error:
+        raise InputError(_faults(error, values, "")) from None
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _faults(error: ValidationError, values: Mapping[str, Any], source: str) -> str:
+    # A setting that may take several forms fails once for each; the first says enough.
+    faults = {_place(fault): _explained(fault, values) for fault in reversed(error.errors())}
+    return "\n".join(": ".join(filter(None, [source, *pair])) for pair in reversed(faults.items()))
 
 
 def _place(fault: ErrorDetails) -> str:
     steps = fault["loc"]
-    kept = (
-        steps[:2] + steps[3:4]
-        if steps[:1] == ("models",)
-        else steps[: 1 + (steps[:1] == ("dataset",))]
-    )
-    return ".".join(map(str, kept))
+    depth = {"models": 3, "dataset": 2}.get(str(steps[0]), 1) if steps else 0
+    return ".".join(map(str, steps[:depth]))
 
 
-def _explained(fault: ErrorDetails) -> str:
-    steps = fault["loc"]
+def _explained(fault: ErrorDetails, values: Mapping[str, Any]) -> str:
     match fault["type"]:
         case "extra_forbidden":
-            owner = DESIGNS[steps[2]] if len(steps) > 2 else DatasetChoice if steps[1:] else Study
-            return f"unknown setting. {suggestion(str(steps[-1]), list(owner.model_fields))}"
-        case "union_tag_invalid":
-            return f"unknown kind. {suggestion(fault['ctx']['tag'], list(DESIGNS))}"
-        case "union_tag_not_found" | "model_attributes_type":
-            return f"needs a `kind`, as in {{kind: discrete}}; one of {', '.join(DESIGNS)}"
+            return f"unknown setting. {suggestion(str(fault['loc'][-1]), _known(fault, values))}"
         case "missing":
             return "is required"
         case "value_error":
@@ -108,6 +110,17 @@ def _explained(fault: ErrorDetails) -> str:
     return f"{fault['msg'].removeprefix('Input ')}, not {str(fault['input'])[:60]!r}"
 
 
-def suggestion(typed: str, known: list[str]) -> str:
-    close = get_close_matches(typed.casefold(), known, 1)
-    return f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(known)}."
+def _known(fault: ErrorDetails, values: Mapping[str, Any]) -> list[str]:
+    """The settings that may stand where an unknown one does."""
+    match fault["loc"]:
+        case ("models", str(name), _):
+            kinds = {
+                str(key): model["kind"]
+                for key, model in values["models"].items()
+                if isinstance(model, dict) and "kind" in model
+            }
+            return list(KINDS[kinds[name]].model_fields)
+        case ("dataset", _):
+            return list(DatasetChoice.model_fields)
+    is_model = "task" not in values and KINDS.get(str(values.get("kind")))
+    return list((is_model or StudySettings).model_fields)

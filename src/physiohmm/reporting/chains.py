@@ -1,15 +1,12 @@
 """A Markov chain as a drawing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from physiohmm.arrays import Floats, Integers
-from physiohmm.evaluation.agreement import ratio
-from physiohmm.markov import DurationHMM, HiddenModel, MarkovChain
+from physiohmm.models.transitions import NamedChain
 from physiohmm.reporting import style
 from physiohmm.reporting.document import Document
 from physiohmm.reporting.plots import name_ticks
@@ -19,52 +16,26 @@ _WIDEST = 7.0  # points
 _MOST_CIRCLES = 16
 
 
-@dataclass(frozen=True)
-class Chain:
-    """`shares` (states,) of the time, and `transitions` (from, to) for one step."""
-
-    names: Sequence[str]
-    shares: Floats
-    transitions: Floats
-
-    def merged(self, owners: Integers, names: Sequence[str]) -> "Chain":
-        """The chain between groups of states, where `owners` (states,) indexes `names`."""
-        members = np.eye(len(names))[owners]
-        flows = members.T @ (self.shares[:, None] * self.transitions) @ members
-        rows = np.nan_to_num(ratio(flows, flows.sum(axis=1, keepdims=True)))
-        return Chain(names, self.shares @ members, rows)
-
-    def rows(self) -> list[dict[str, object]]:
-        return [
-            {"From": name, "Share of time": share}
-            | {f"To {other}": chance for other, chance in zip(self.names, row, strict=True)}
-            for name, share, row in zip(self.names, self.shares, self.transitions, strict=True)
-        ]
-
-
-def step_transitions(model: HiddenModel) -> Floats:
-    """(from, to). A model with explicit stays gives the chain that has its mean stays."""
-    if not isinstance(model, DurationHMM):
-        return model.transitions
-    leaving = 1 / model.stays.means()
-    return np.asarray(np.diag(1 - leaving) + leaving[:, None] * model.transitions)
-
-
-def long_run(names: Sequence[str], model: HiddenModel) -> Chain:
-    transitions = step_transitions(model)
-    return Chain(names, MarkovChain(model.initial, transitions).stationary(), transitions)
+def write_transitions(document: Document, name: str, chain: NamedChain) -> str:
+    """Write the chain as a table that the page only names. Returns the file's name."""
+    rows = [
+        {"From": state, "Share of time": share}
+        | {f"To {other}": chance for other, chance in zip(chain.names, row, strict=True)}
+        for state, share, row in zip(chain.names, chain.shares, chain.transitions, strict=True)
+    ]
+    return document.file(name, rows)
 
 
 def write_chain(
-    document: Document, name: str, chain: Chain, colours: Sequence[str], caption: str
+    document: Document, name: str, chain: NamedChain, colours: Sequence[str], caption: str
 ) -> None:
-    """The drawing, beside the same probabilities as numbers."""
-    file = document.file(f"{name} transitions", chain.rows())
-    if len(chain.names) > _MOST_CIRCLES:
-        document.text(f"The chain has too many states to draw. Its transitions are in {file}.")
+    """The drawing, beside the same probabilities as numbers. `colours` may be empty."""
+    file = write_transitions(document, f"{name} transitions", chain)
+    if len(chain.names) > _MOST_CIRCLES or np.isnan(chain.shares).any():
+        document.text(f"The chain is not drawn. Its transitions are in {file}.")
         return
     figure, (drawing, numbers) = style.panels(2, 2, 3.7)
-    _draw_circles(drawing, chain, colours)
+    _draw_circles(drawing, chain, colours or list(map(style.colour, range(len(chain.names)))))
     _draw_matrix(numbers, chain)
     legend = (
         "A circle's area is the share of time, and an arrow's width the probability of that "
@@ -73,7 +44,7 @@ def write_chain(
     document.figure(f"{name} chain", figure, f"{caption} {legend}")
 
 
-def _draw_circles(axes: Axes, chain: Chain, colours: Sequence[str]) -> None:
+def _draw_circles(axes: Axes, chain: NamedChain, colours: Sequence[str]) -> None:
     count = len(chain.names)
     angles = np.pi / 2 - 2 * np.pi * np.arange(count) / count
     places = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -99,7 +70,7 @@ def _draw_circles(axes: Axes, chain: Chain, colours: Sequence[str]) -> None:
     axes.set_axis_off()
 
 
-def _draw_matrix(axes: Axes, chain: Chain) -> None:
+def _draw_matrix(axes: Axes, chain: NamedChain) -> None:
     shades = np.sqrt(chain.transitions)
     axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
     for row, column in np.argwhere(chain.transitions >= 0.0005) if len(shades) <= 10 else ():

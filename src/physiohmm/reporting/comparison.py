@@ -7,8 +7,8 @@ import numpy as np
 
 from physiohmm.arrays import Integers
 from physiohmm.evaluation.summary import paired_difference
-from physiohmm.reporting.material import Material, ModelResults
-from physiohmm.reporting.wording import Estimate, written
+from physiohmm.reporting.data import ModelResults, ReportData
+from physiohmm.wording import Estimate, written
 
 _MOST_OF_A_KIND = 2
 
@@ -23,9 +23,9 @@ def confusions(model: ModelResults, names: Sequence[str]) -> tuple[Integers, lis
     return np.array([row["confusion"] for row in rows]), [row["subject"] for row in rows]
 
 
-def lead_over(material: Material, other: str) -> tuple[Estimate, int]:
+def lead_over(data: ReportData, other: str) -> tuple[Estimate, int]:
     """The leader's kappa minus another model's, and the number of subjects that both scored."""
-    models = material.models[material.leader], material.models[other]
+    models = data.models[data.leader], data.models[other]
     shared = sorted(models[0].metrics["recordings"].keys() & models[1].metrics["recordings"].keys())
     if not shared:
         return Estimate(None, None), 0
@@ -33,12 +33,12 @@ def lead_over(material: Material, other: str) -> tuple[Estimate, int]:
     # A saved model may know more classes. Empty ones change no kappa.
     size = max(first.shape[1], second.shape[1])
     first, second = (np.pad(c, [(0, 0), *[(0, size - c.shape[1])] * 2]) for c in (first, second))
-    found = paired_difference(first, second, subjects, bootstrap_rng(material))
-    return Estimate(found["difference"], found["interval"]), len(set(subjects))
+    paired = paired_difference(first, second, subjects, bootstrap_rng(data))
+    return Estimate(paired["difference"], paired["interval"]), len(set(subjects))
 
 
-def bootstrap_rng(material: Material) -> np.random.Generator:
-    return np.random.default_rng(material.settings["seed"])
+def bootstrap_rng(data: ReportData) -> np.random.Generator:
+    return np.random.default_rng(data.settings["seed"])
 
 
 def worst_first(model: ModelResults) -> list[str]:
@@ -47,9 +47,9 @@ def worst_first(model: ModelResults) -> list[str]:
     return sorted(rows, key=lambda name: (rows[name]["accuracy"], name))
 
 
-def chosen(material: Material, unusual: Sequence[str] = ()) -> dict[str, str]:
+def chosen(data: ReportData, unusual: Sequence[str] = ()) -> dict[str, str]:
     """At most eight recordings to draw, each with a sentence that says why."""
-    model = material.models[material.leader]
+    model = data.models[data.leader]
     ranked, reasons = worst_first(model), dict[str, str]()
     last = len(ranked) - 1
     places = {1: "second worst", len(ranked) // 2: "median", last: "best", 0: "worst"}
@@ -60,7 +60,7 @@ def chosen(material: Material, unusual: Sequence[str] = ()) -> dict[str, str]:
         reasons[ranked[place]] = f"{which}: {scores}."
     for name in [name for name in unusual if name not in reasons][:_MOST_OF_A_KIND]:
         reasons[name] = ""
-    others = sorted(material.outcomes.keys() - set(ranked) - reasons.keys())
+    others = sorted(data.outcomes.keys() - set(ranked) - reasons.keys())
     for name in others[: _MOST_OF_A_KIND if ranked else 3 * _MOST_OF_A_KIND]:
         reasons[name] = "Not scored against a reference."
     return reasons

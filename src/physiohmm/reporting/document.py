@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
-from physiohmm.io.exports import write_columns
+from physiohmm.io.exports import write_table
 from physiohmm.reporting.style import GREY, WIDTH
-from physiohmm.reporting.wording import Estimate, written
+from physiohmm.wording import Estimate, written
 
 Row = Mapping[str, Any]
 
@@ -28,10 +29,12 @@ class Section:
 
 
 class Document:
-    def __init__(self, figures: Path, tables: Path, stamp: str) -> None:
-        """`stamp` is written in a corner of each figure, since its file may travel alone."""
+    def __init__(self, folder: Path, stamp: str) -> None:
+        """`stamp` is written in a corner of each figure, since its file may be used alone."""
         self.sections: list[Section] = []
-        self._figures, self._tables, self._stamp = figures, tables, stamp
+        self._figures, self._tables, self._stamp = folder / "figures", folder / "tables", stamp
+        self._figures.mkdir(parents=True)
+        self._tables.mkdir()
 
     def section(self, title: str) -> None:
         """Start a section. One that stays empty is left out of the page."""
@@ -101,11 +104,11 @@ class Document:
                 columns[title] = values
                 continue
             estimates = [v if isinstance(v, Estimate) else Estimate(v, None) for v in values]
-            columns[title] = [own.value for own in estimates]
+            columns[title] = [estimate.value for estimate in estimates]
             for side, end in enumerate(("low", "high")):
                 columns[f"{title}, {end}"] = [(e.interval or [None] * 2)[side] for e in estimates]
         path = _free_path(self._tables, name, "tsv")
-        write_columns(path, columns)
+        write_table(path, pd.DataFrame(columns))
         return f"tables/{path.name}"
 
     def _add(self, kind: str, **content: Any) -> None:

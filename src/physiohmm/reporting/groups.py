@@ -10,9 +10,9 @@ from physiohmm.evaluation.bootstrap import FEWEST_SUBJECTS
 from physiohmm.evaluation.summary import pooled_scores
 from physiohmm.io.tables import BLANKS
 from physiohmm.reporting.comparison import bootstrap_rng, confusions, estimate
+from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document, Row
-from physiohmm.reporting.material import Material
-from physiohmm.reporting.wording import listed
+from physiohmm.wording import listed
 
 NOT_GIVEN = "not given"
 _MOST_GROUPS = 20
@@ -21,17 +21,15 @@ _NUMBER = re.compile(r"[-+]?\d{1,6}([.,]\d+)?([eE][-+]?\d\d?)?")
 _PATH = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 
-def write(document: Document, material: Material) -> None:
-    if not material.scored:
-        return
+def write(document: Document, data: ReportData) -> None:
     document.section("Scores by group")
-    scored = material.models[material.leader].metrics["recordings"]
-    samples = [sample for sample in material.samples if sample.recording in scored]
+    scored = data.models[data.leader].metrics["recordings"]
+    samples = [sample for sample in data.samples if sample.recording in scored]
     subjects, left_out = {sample.recording: sample.subject for sample in samples}, []
     for column in dict.fromkeys(name for sample in samples for name in sample.extra):
         cells = {sample.recording: sample.extra.get(column, "") for sample in samples}
         if groups := grouped(cells, subjects):
-            rows = [_row(material, group, names, subjects) for group, names in groups.items()]
+            rows = [_row(data, group, names, subjects) for group, names in groups.items()]
             caption = (
                 f"Pooled kappa by the sheet's column “{column}”, with a 95% interval where a group "
                 f"has {FEWEST_SUBJECTS} subjects or more."
@@ -81,13 +79,13 @@ def _number_titles(numbers: list[float]) -> dict[float, str]:
     return {number: thirds[(number > low) + (number > high)] for number in numbers}
 
 
-def _row(material: Material, group: str, names: list[str], subjects: Mapping[str, str]) -> Row:
+def _row(data: ReportData, group: str, names: list[str], subjects: Mapping[str, str]) -> Row:
     row: dict[str, object] = {"Group": group, "Recordings": len(names)}
     row["Subjects"] = len({subjects[name] for name in names})
-    for name, model in material.scored.items():
+    for name, model in data.scored.items():
         row[f"Kappa of {name}"] = None
-        if own := [recording for recording in names if recording in model.metrics["recordings"]]:
-            counts, owners = confusions(model, own)
-            scores = pooled_scores(counts, owners, model.metrics["labels"], bootstrap_rng(material))
+        if scored := [recording for recording in names if recording in model.metrics["recordings"]]:
+            counts, owners = confusions(model, scored)
+            scores = pooled_scores(counts, owners, model.metrics["labels"], bootstrap_rng(data))
             row[f"Kappa of {name}"] = estimate(scores, "kappa")
     return row

@@ -6,36 +6,38 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from physiohmm.io.records import Facts
+from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document, Row
-from physiohmm.reporting.material import Material
-from physiohmm.reporting.wording import listed
+from physiohmm.wording import listed
 
 _PATHS = ("samples", "results", "path")
 
 
-def write(document: Document, material: Material) -> None:
-    _audit(document, material)
-    _provenance(document, material)
+def write(document: Document, data: ReportData) -> None:
+    _audit(document, data)
+    _provenance(document, data)
 
 
-def _audit(document: Document, material: Material) -> None:
-    audit = material.audit
+def _audit(document: Document, data: ReportData) -> None:
+    audit = data.audit
     document.section("Inputs")
     skipped = [{"Recording": name, "Why": fault} for name, fault in sorted(audit.skipped.items())]
     document.table("skipped", skipped, "Recordings that were skipped.")
     notes = [{"Note": note} for note in audit.notes]
     document.table("notes", notes, "Recordings with the same content.", shown=10)
-    usable = [row for row in audit.rows if row["recording"] not in audit.skipped]
     totals: Counter[str] = Counter()
-    for row in usable:
-        totals.update(row.get("counts", {}))
+    for row in audit.usable:
+        totals.update(row.counts or {})
     if totals:
         counts = listed((f"{count:,} {label}" for label, count in totals.items()), 30)
         document.text(f"The reference labels of all recordings are {counts}.")
-    left_out = Counter(note for row in usable for note in row["left_out"])
+    left_out = Counter(note for row in audit.usable for note in row.left_out)
     columns = [{"Note": note, "Recordings": count} for note, count in left_out.items()]
     document.table("columns left out", columns, "Columns of the feature tables that are not used.")
-    usable.sort(key=lambda row: (-row.get("unusable_share", 0), row.get("scored_share", 1)))
+    usable = sorted(
+        audit.usable, key=lambda row: (-(row.unusable_share or 0), row.scored_share or 1)
+    )
     rows = [_audited(row) for row in usable]
     filled = [title for title in rows[0] if any(row[title] not in (None, "") for row in rows)]
     caption = "What was read, with the least usable recordings first."
@@ -44,45 +46,41 @@ def _audit(document: Document, material: Material) -> None:
     )
 
 
-def _audited(row: dict[str, Any]) -> Row:
-    def percent(name: str) -> float | None:
-        return 100 * row[name] if name in row else None
-
-    channels = row.get("channels", ())
-    named = (
-        f"{own['name']} ({own['rate']:g} Hz{', unit unknown' * (own['unit'] == 'unknown')})"
-        for own in channels
+def _audited(facts: Facts) -> Row:
+    channels = (
+        f"{channel.name} ({channel.rate:g} Hz{'' if channel.calibrated else ', unit unknown'})"
+        for channel in facts.channels
     )
     return {
-        "Recording": row["recording"],
-        "Subject": row["subject"],
-        "Minutes": row["seconds"] / 60,
-        "Channels": ", ".join(named),
-        "Gaps (s)": max((own["gap_seconds"] for own in channels), default=None),
-        "Unusable (%)": percent("unusable_share"),
+        "Recording": facts.recording,
+        "Subject": facts.subject,
+        "Minutes": (facts.seconds or 0) / 60,
+        "Channels": ", ".join(channels),
+        "Gaps (s)": max((channel.gap_seconds for channel in facts.channels), default=None),
+        "Unusable (%)": None if facts.unusable_share is None else 100 * facts.unusable_share,
         "Usable, by channel": "; ".join(
-            ", ".join([f"{quality['name']} {quality['usable_share']:.1%}", *quality["notes"]])
-            for quality in row["quality"]
+            ", ".join([f"{quality.name} {quality.usable_share:.1%}", *quality.notes])
+            for quality in facts.quality
         ),
-        "Labelled (%)": percent("scored_share") or 0.0,
-        "Notes": "; ".join(row.get("notes", ())),
+        "Labelled (%)": 100 * (facts.scored_share or 0.0),
+        "Notes": "; ".join(facts.notes),
     }
 
 
-def _provenance(document: Document, material: Material) -> None:
-    record = material.provenance
+def _provenance(document: Document, data: ReportData) -> None:
+    record = data.provenance
     document.section("Provenance")
     document.facts(
         {
-            "Software": ", ".join(f"{name} {own}" for name, own in record["versions"].items()),
+            "Software": ", ".join(f"{name} {value}" for name, value in record["versions"].items()),
             "Platform": record["platform"],
             "Code": f"SHA-256 {record['code']}",
         }
     )
-    study = {name: own for name, own in material.settings.items() if name != "models"}
+    study = {name: value for name, value in data.settings.items() if name != "models"}
     rows = [{"Of": "the study", "Settings": ", ".join(_spelt(study))}]
-    for name, design in material.settings["models"].items():
-        rows.append({"Of": f"model {name}", "Settings": ", ".join(_spelt(design))})
+    for name, settings in data.settings["models"].items():
+        rows.append({"Of": f"model {name}", "Settings": ", ".join(_spelt(settings))})
     caption = "Settings, without those that were left open. Of a path, only the last part is shown."
     document.table("settings", rows, caption)
     sums = [
@@ -100,6 +98,8 @@ def _spelt(settings: Mapping[str, Any]) -> Iterator[str]:
             continue
         if name == "dataset":
             yield f"dataset: {{{', '.join(_spelt(value))}}}"
+        elif name == "plugins":
+            yield f"plugins: {', '.join(PurePath(file).name for file in value)}"
         elif isinstance(value, str):
             yield f"{name}: {PurePath(value).name if name in _PATHS else value}"
         else:

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from physiohmm.arrays import Array, Floats
 from physiohmm.evaluation.agreement import ratio
 from physiohmm.reporting import style
-from physiohmm.reporting.wording import Estimate
+from physiohmm.wording import Estimate
 
 _MOST_NUMBERED = 8
 _MOST_NAMED = 40
@@ -54,11 +54,13 @@ def draw_signed(axes: Axes, values: Floats, **options: Any) -> Any:
 
 def draw_estimates(axes: Axes, names: Sequence[str], estimates: Sequence[Estimate]) -> None:
     """A dot and its interval in each row."""
-    for row, own in enumerate(estimates):
-        if own.value is not None:
-            axes.plot(own.value, row, "o", color=style.BLUE)
+    for row, estimate in enumerate(estimates):
+        if estimate.value is not None:
+            axes.plot(estimate.value, row, "o", color=style.BLUE)
             axes.plot(
-                np.array(own.interval or [], float), [row] * len(own.interval or []), style.BLUE
+                np.array(estimate.interval or [], float),
+                [row] * len(estimate.interval or []),
+                style.BLUE,
             )
     axes.set_yticks(range(len(names)), [style.short(name, 34) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)

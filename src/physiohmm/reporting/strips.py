@@ -5,26 +5,26 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from physiohmm.arrays import Integers
+from physiohmm.models.prediction import Outcome
 from physiohmm.reporting import style
 from physiohmm.reporting.comparison import chosen
+from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.material import Material
-from physiohmm.reporting.wording import counted
-from physiohmm.signals.marks import Marks
-from physiohmm.tasks.base import Outcome
+from physiohmm.signals.annotations import Annotations
+from physiohmm.wording import counted
 
 MODEL, REFERENCE = 0.92, 0.0  # where each one's lane starts, as a share of the height
 _LANE = 0.08
 
 
-def start_recordings(document: Document, material: Material, legend: str) -> dict[str, str]:
+def start_recordings(document: Document, data: ReportData, legend: str) -> dict[str, str]:
     """Open the section, and choose what it draws."""
     document.section("Recordings")
-    reasons = chosen(material)
+    reasons = chosen(data)
     if reasons:
         document.text(
-            f"{len(reasons)} of {counted(len(material.outcomes), 'recording')}, as labelled by "
-            f"“{material.leader}”; all are in {material.leader}/predictions/. {legend}"
+            f"{len(reasons)} of {counted(len(data.outcomes), 'recording')}, as labelled by "
+            f"“{data.leader}”; all are in {data.leader}/predictions/. {legend}"
         )
     return reasons
 
@@ -51,7 +51,7 @@ def draw_strip(axes: Axes, outcome: Outcome) -> None:
     axes.tick_params(axis="y", length=0, pad=10)  # Room for the letter of a beat at the edge.
 
 
-def visible(axes: Axes, marks: Marks) -> Integers:
+def visible(axes: Axes, marks: Annotations) -> Integers:
     """The labelled marks that reach into the axes' stretch of time."""
     start, end = axes.get_xlim()
     inside = (marks.onsets + marks.durations >= start) & (marks.onsets <= end)
@@ -59,16 +59,16 @@ def visible(axes: Axes, marks: Marks) -> Integers:
 
 
 def draw_spans(
-    axes: Axes, marks: Marks, lane: float, height: float = _LANE, alpha: float = 1.0
+    axes: Axes, marks: Annotations, lane: float, height: float = _LANE, alpha: float = 1.0
 ) -> None:
     rows = visible(axes, marks)
     for label in np.unique(marks.labels[rows]):
-        own = rows[marks.labels[rows] == label]
+        labelled = rows[marks.labels[rows] == label]
         axes.broken_barh(
-            list(zip(marks.onsets[own], marks.durations[own], strict=True)),
+            list(zip(marks.onsets[labelled], marks.durations[labelled], strict=True)),
             (lane, height),
             facecolor=style.colour(label),
             alpha=alpha,
             transform=axes.get_xaxis_transform(),
-            rasterized=len(own) > 300,
+            rasterized=len(labelled) > 300,
         )

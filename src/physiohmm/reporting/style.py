@@ -35,7 +35,7 @@ _SETTINGS: dict[Any, Any] = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw and save figures inside this, whatever the user's matplotlibrc says."""
-    defaults = {name: own for name, own in mpl.rcParamsDefault.items() if name != "backend"}
+    defaults = {name: value for name, value in mpl.rcParamsDefault.items() if name != "backend"}
     with mpl.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
         # An SVG keeps text as text, so the reader's fonts draw what Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
@@ -64,7 +64,7 @@ def short(text: str, most: int = 22) -> str:
 
 def legend(figure: Figure, names: Sequence[str], handles: Sequence[Any]) -> None:
     """Above the panels. A colour stands for a patch of it."""
-    drawn = [Patch(color=own) if isinstance(own, str) else own for own in handles]
+    drawn = [Patch(color=value) if isinstance(value, str) else value for value in handles]
     # Older Matplotlibs leave out a name that begins with an underscore.
     texts = [f" {short(name, 30)}" for name in names]
     fitting = max(1, int(12 * figure.get_figwidth()) // (8 + max(map(len, texts))))

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from physiohmm.reporting import style
 from physiohmm.reporting.comparison import evenly
+from physiohmm.reporting.data import ModelResults
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.material import ModelResults
 
 _MOST_PANELS = 12
 _MOST_LINES = 100
@@ -45,8 +45,8 @@ def write(document: Document, name: str, model: ModelResults) -> None:
         {"Fold": fold, "Part": start["group"], "Stop": start["stop_reason"]}
         | {"Kept": start["chosen"], "Starved states": len(start["starved_states"])}
         | {"Iteration": iteration, "Objective": value}
-        for fold, own in folds.items()
-        for start in own["starts"]
+        for fold, fold_record in folds.items()
+        for start in fold_record["starts"]
         for iteration, value in enumerate(start["history"], 1)
     ]
     caption = (
@@ -68,8 +68,8 @@ def _by_group(starts: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
 
 def _agreement(document: Document, name: str, folds: dict[str, Any]) -> None:
     rows = []
-    for fold, own in [list(folds.items())[-1], *list(folds.items())[:-1]]:
-        for group, starts in _by_group(own["starts"]).items():
+    for fold, fold_record in [list(folds.items())[-1], *list(folds.items())[:-1]]:
+        for group, starts in _by_group(fold_record["starts"]).items():
             ends = [start["history"][-1] for start in starts if start["history"][-1] is not None]
             stops = Counter(start["stop_reason"] for start in starts)
             rows.append(
@@ -93,8 +93,8 @@ def _agreement(document: Document, name: str, folds: dict[str, Any]) -> None:
 def _choices(document: Document, name: str, folds: dict[str, Any]) -> None:
     rows = [
         {"Fold": fold} | {key.capitalize(): _plain(value) for key, value in trial.items()}
-        for fold, own in folds.items()
-        for trial in own["trials"]
+        for fold, fold_record in folds.items()
+        for trial in fold_record["trials"]
     ]
     caption = "The settings that were tried inside each training fold. The highest score won."
     document.table(f"{name} trials", rows, caption, shown=12)
@@ -102,5 +102,5 @@ def _choices(document: Document, name: str, folds: dict[str, Any]) -> None:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
-        return ", ".join(f"{name} {own}" for name, own in value.items())
+        return ", ".join(f"{name} {item}" for name, item in value.items())
     return value

@@ -32,3 +32,9 @@ def count_between(marked: Booleans, starts: Integers, stops: Integers) -> Intege
     """How many places are marked from each start up to, and not including, its stop."""
     before = np.concatenate([[0], np.cumsum(marked)])
     return np.asarray(before.take(stops, mode="clip") - before.take(starts, mode="clip"))
+
+
+def bouts(stages: Integers) -> tuple[Integers, Integers]:
+    """Each run's stage and length, (bouts,). Runs of unscored epochs are among them."""
+    starts = np.flatnonzero(np.diff(stages, prepend=-2))
+    return stages[starts], np.diff(starts, append=len(stages))

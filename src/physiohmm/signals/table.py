@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,19 +16,33 @@ _CHANNEL_WORD = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FeatureTable:
     """One row for every epoch, with no epoch left out.
 
     `onsets` is (epochs,), in seconds from the recording's start. `values` is (epochs, features),
     NaN where a feature could not be measured. `uncalibrated` names the channels whose microvolts
-    are unknown or implausible.
+    are unknown or implausible. `spectrogram` (epochs, frequencies) is kept only to be drawn.
     """
 
     onsets: Floats
     values: Floats
     names: tuple[str, ...]
     uncalibrated: tuple[str, ...] = ()
+    spectrogram: Floats | None = None
+
+    def __repr__(self) -> str:
+        return f"<FeatureTable | {len(self.onsets):,} epochs, {len(self.names)} features>"
+
+    def cut(self, kept: slice) -> "FeatureTable":
+        """Only the epochs in `kept`."""
+        picture = None if self.spectrogram is None else self.spectrogram[kept]
+        onsets, values = self.onsets[kept], self.values[kept]
+        return replace(self, onsets=onsets, values=values, spectrogram=picture)
+
+    def columns(self) -> dict[str, Floats]:
+        """`onset` and each feature by name, each (epochs,)."""
+        return {"onset": self.onsets} | dict(zip(self.names, self.values.T, strict=True))
 
     @property
     def missing(self) -> Booleans:

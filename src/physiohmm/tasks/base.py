@@ -1,163 +1,240 @@
 """What a task supplies, so that one set of rules can run them all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from hashlib import sha256
-from typing import Any, Generic, Protocol, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from physiohmm.arrays import Array, Floats, Integers
-from physiohmm.models.curves import Curve
-from physiohmm.models.designs import Trained
-from physiohmm.signals.marks import Marks
+from physiohmm.arrays import Integers
+from physiohmm.errors import InputError
+from physiohmm.evaluation.agreement import confusion
+from physiohmm.evaluation.summary import study_scores
+from physiohmm.io.recordings import read_recording
+from physiohmm.io.records import Example, Facts, Features
+from physiohmm.io.samples import Sample
+from physiohmm.io.stages import StageSet, stage_set
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.models.settings import ModelSettings, Trained
+from physiohmm.models.training_set import TrainingSet
+from physiohmm.registry import Registry
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
+from physiohmm.tasks.predictor import Predictor
+from physiohmm.tasks.settings import TaskSettings
+from physiohmm.tasks.trained import TrainedModel
 
-Features = TypeVar("Features")
-FeaturesIn = TypeVar("FeaturesIn", contravariant=True)
+if TYPE_CHECKING:
+    import pandas as pd
 
+    from physiohmm.reporting.page import Report
 
-@dataclass(frozen=True)
-class Example(Generic[Features]):
-    """One recording's features, and its reference labels if it has any."""
-
-    recording: str
-    subject: str
-    features: Features
-    reference: Marks | None = None
+Untrained = tuple[Predictor[Features, Any], TrainingSet[Any]]
+"""A predictor whose estimator is still to be trained, and what it is to learn from."""
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """A model's `marks`, and their `probabilities` (marks, labels).
+class Task(ABC, Generic[Features]):
+    """One kind of labelling: its inputs, features, models, scores and report.
 
-    `alternatives` holds the labels (marks,) that other ways of decoding give, such as `no_chain`.
-    `columns` (marks,) join the table of predictions, and `details` is the task's own.
+    Parameters
+    ----------
+    settings : TaskSettings, optional
+    labels : tuple of str, optional
+        Those found in the annotations, for a task that has none of its own.
+
+    Attributes
+    ----------
+    name : str
+        What a study calls it.
+    roles, sources : tuple of str
+        The roles of the channels, and the sheet's columns of files, that features are made from.
+    options : frozenset of str
+        The fields of `TaskSettings` that it reads, besides `units`.
+    kinds : tuple of type
+        It takes every kind of model that derives from one of these.
+    recommended : Trained
+        The model of a study that names none.
+    unused : frozenset of str
+        The settings of a model that mean nothing here.
+    most_values_per_step : int
+        The widest trellis that one of its usual sequences can hold in memory.
+    has_feature_tables : bool
+        Whether its features are a `FeatureTable`, which a study then writes as Parquet.
     """
 
-    marks: Marks
-    probabilities: Floats
-    alternatives: dict[str, Integers] = field(default_factory=dict)
-    columns: dict[str, Array] = field(default_factory=dict)
-    details: dict[str, Array] = field(default_factory=dict)
+    name: ClassVar[str]
+    roles: ClassVar[tuple[str, ...]] = ("ecg",)
+    sources: ClassVar[tuple[str, ...]] = ("signal",)
+    options: ClassVar[frozenset[str]] = frozenset()
+    kinds: ClassVar[tuple[type[ModelSettings], ...]]
+    recommended: ClassVar[Trained]
+    unused: ClassVar[frozenset[str]] = frozenset()
+    most_values_per_step: ClassVar[int] = 50_000
+    has_feature_tables: ClassVar[bool] = False
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """A prediction beside its reference. `lights` are off and on, in seconds, where given."""
-
-    recording: str
-    subject: str
-    prediction: Prediction
-    reference: Marks | None
-    lights: tuple[float | None, float | None] = (None, None)
-
-    def table(self, references: Integers) -> dict[str, Array]:
-        """The columns of the table of predictions, given each mark's reference label or -1."""
-        prediction, marks = self.prediction, self.prediction.marks
-        names = np.array([*marks.names, None], dtype=object)
-        chances = zip(marks.names, prediction.probabilities.round(8).T, strict=True)
-        return {
-            "onset": marks.onsets,
-            "duration": marks.durations,
-            "label": names[marks.labels],
-            "reference": names[references],
-            **{f"p_{name}": column for name, column in chances},
-            **prediction.columns,
-        }
-
-
-class Predictor(Protocol[FeaturesIn]):
-    """A trained model: a dataclass of arrays, plain values and other such dataclasses."""
+    def __init__(self, settings: TaskSettings | None = None, labels: Sequence[str] = ()) -> None:
+        self.settings, self._annotated_labels = settings or TaskSettings(), tuple(labels)
 
     @property
-    def curves(self) -> Sequence[Curve]:
-        """How each start's training went."""
+    def labels(self) -> tuple[str, ...]:
+        """The names of the labels. By default they are those that the annotations use."""
+        return self._annotated_labels
 
-    def predict(self, features: FeaturesIn, decoder: str) -> Prediction:
-        """Label one recording. Raises InputError if its features are not those of training."""
+    @cached_property
+    def stages(self) -> StageSet:
+        """The study's sleep stages, for a task with the option `stages`."""
+        return stage_set(self.settings.stages or "aasm")
+
+    # Checking a study
+
+    def default_model(self, samples: Sequence[Sample]) -> ModelSettings:
+        """The model for these rows, if the study names none."""
+        return self.recommended
+
+    def model_fault(self, model: ModelSettings, samples: Sequence[Sample]) -> str | None:
+        """Why a model of a kind that the task takes cannot serve these rows, if so."""
+        if isinstance(model, Trained) and not any(sample.annotation for sample in samples):
+            return f"a `{model.kind}` model needs annotated recordings"
+        return None
+
+    def needs_channels(self, sample: Sample) -> bool:
+        """Whether a row with a signal has to name a channel."""
+        return bool(self.roles)
+
+    def n_state_groups(self, model: Trained) -> int:
+        """How many times over one model holds its `states`."""
+        return 1
+
+    def sheet_fault(self, sample: Sample, facts: Facts) -> str | None:
+        """What a row says that its recording contradicts, if anything."""
+        return None
+
+    # Reading and features
+
+    def read(self, sample: Sample, notes: list[str]) -> Recording:
+        """What features are made from, but for the channels. `notes` gets what was left out."""
+        from physiohmm.io.beats import read_beats
+
+        beats = read_beats(sample.beats) if sample.beats and "beats" in self.sources else None
+        if sample.signal:
+            return Recording(read_recording(sample.signal).duration, beats=beats)
+        if beats is None:
+            raise InputError(f"a row of this study needs a `{'` or `'.join(self.sources[:2])}`")
+        # Without a signal, the last epoch is the one in which the last beat falls.
+        epoch = self.settings.epoch
+        return Recording(float(np.ceil(beats[-1] / epoch)) * epoch, beats=beats)
+
+    @abstractmethod
+    def extract_features(self, recording: Recording) -> tuple[Features, list[ChannelQuality]]:
+        """The features, and how much of each channel was usable for them.
+
+        They never depend on labels or on other recordings.
+        """
+
+    def feature_versions(self, feature_names: Sequence[str]) -> dict[str, int]:
+        """The version of each feature set behind a model. Raise it when features change meaning."""
+        return {self.name: 1}
+
+    def feature_plugins(self) -> list[Path]:
+        """The plug-in files whose code its features depend on."""
+        return []
+
+    @abstractmethod
+    def annotate(
+        self, sample: Sample, annotation: Path, features: Features
+    ) -> tuple[Features, Annotations]:
+        """The features that are kept, and the reference that the file `annotation` holds."""
+
+    def read_hypnogram(self, path: Path, **alignment: Any) -> Annotations:
+        """The stages in a file, by the study's settings. `alignment` holds at least `onsets`."""
+        from physiohmm.io.hypnograms import read_hypnogram
+
+        return read_hypnogram(
+            path,
+            self.stages,
+            epoch=self.settings.epoch,
+            coding=self.settings.coding,
+            column=self.settings.label_column,
+            line_duration=self.settings.label_duration,
+            **alignment,
+        )
+
+    # Models
+
+    @abstractmethod
+    def new_predictor(
+        self, settings: Any, examples: Sequence[Example[Features]], rng: np.random.Generator
+    ) -> Untrained[Features]:
+        """Set up a model for these training recordings. `settings` is of one of the `kinds`."""
+
+    def predict(
+        self, model: TrainedModel, example: Example[Features], decoder: str, seed: int
+    ) -> Prediction:
+        """Label one recording with a model of this study, or of an earlier one."""
+        return model.predictor.predict(example.features, decoder)
+
+    # Results
+
+    def references(self, outcome: Outcome) -> Integers:
+        """(n,) the reference label of each predicted row, or -1. By default the rows are alike."""
+        if outcome.reference is None:
+            return np.full(len(outcome.prediction.annotations.labels), -1)
+        return outcome.reference.labels
+
+    def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
+        """What metrics.json holds for outcomes that have references; None where undefined."""
+        counts = [
+            confusion(
+                self.references(outcome),
+                outcome.prediction.annotations.relabelled(self.labels).labels,
+                len(self.labels),
+            )
+            for outcome in outcomes
+        ]
+        names = [outcome.recording for outcome in outcomes]
+        subjects = [outcome.subject for outcome in outcomes]
+        return study_scores(np.array(counts), names, subjects, self.labels, rng)
+
+    @staticmethod
+    def main_scores(metrics: Mapping[str, Any]) -> dict[str, float | None]:
+        """The scores that sum a model up. Models are ranked by the first, the highest winning."""
+        low, high = metrics["intervals"]["kappa"] or (None, None)
+        return {
+            "kappa": metrics["kappa"],
+            "kappa_low": low,
+            "kappa_high": high,
+            "accuracy": metrics["accuracy"],
+            "macro_f1": metrics["macro_f1"],
+        }
+
+    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+        """Further tables for the whole study, by name."""
+        return {}
+
+    def export(self, stem: Path, annotations: Annotations) -> None:
+        """Write predictions in the field's own format too, as `stem` with a suffix."""
+
+    def report(self) -> "Report":
+        """The report's sections. By default: scores, models, methods and inputs."""
+        from physiohmm.reporting.page import Report
+
+        return Report(self.name)
+
+
+TASKS = Registry[type[Task[Any]]]("task")
+TaskClass = TypeVar("TaskClass", bound=type[Task[Any]])
+
+
+def register_task(cls: TaskClass) -> TaskClass:
+    """Make a task available under its `name`."""
+    TASKS.add(cls.name, cls, cls.__module__)
+    return cls
 
 
 def recording_rng(seed: int, recording: str, length: int) -> np.random.Generator:
     """Draws for one recording of `length` steps, which differ from every other recording's."""
     return np.random.default_rng([seed, length, *sha256(recording.encode()).digest()])
-
-
-class Trainer(ABC, Generic[Features]):
-    """Trains one design on one fold's examples, in three steps that may run as separate jobs.
-
-    What one step hands to the next is stored, so it is made of dataclasses and arrays.
-    """
-
-    @abstractmethod
-    def prepare(self, examples: Sequence[Example[Features]], rng: np.random.Generator) -> Any:
-        """What all parts share, such as scalers and codebooks."""
-
-    @abstractmethod
-    def train(
-        self,
-        prepared: Any,
-        examples: Sequence[Example[Features]],
-        part: int,
-        rng: np.random.Generator,
-    ) -> Any:
-        """One of the design's `n_parts` independent pieces of training."""
-
-    @abstractmethod
-    def assemble(
-        self, prepared: Any, parts: Sequence[Any], examples: Sequence[Example[Features]]
-    ) -> Predictor[Features]:
-        """Pick among the parts, or combine them."""
-
-    @abstractmethod
-    def resolved_design(self, prepared: Any, examples: Sequence[Example[Features]]) -> Trained:
-        """The design with the value that each setting left at None has taken."""
-
-    def fit_score(
-        self, predictor: Any, examples: Sequence[Example[Features]], criterion: str
-    ) -> float:
-        """The likelihood, or minus the AIC or BIC, for tasks that use the setting `selection`."""
-        raise NotImplementedError
-
-
-class Task(ABC, Generic[Features]):
-    """A task's features, labels, trainers and scores."""
-
-    labels: tuple[str, ...]
-    recommended: Trained
-    kinds: frozenset[str]
-    unused: frozenset[str]
-    """The settings of a design that mean nothing here."""
-
-    most_values_per_step = 50_000
-    """The widest trellis that one of the task's usual sequences can hold in memory."""
-
-    def measure(self, recording: Recording) -> Features:
-        """One recording's features. They never depend on labels or on other recordings."""
-        return self.measure_with_quality(recording)[0]
-
-    @abstractmethod
-    def measure_with_quality(self, recording: Recording) -> tuple[Features, list[ChannelQuality]]:
-        """The features, and how much of each channel was usable for them."""
-
-    def n_state_groups(self, design: Trained) -> int:
-        """How many times over one model holds the design's `states`."""
-        return 1
-
-    @abstractmethod
-    def trainer(self, design: Trained) -> Trainer[Features]:
-        """`design` holds no lists."""
-
-    @abstractmethod
-    def references(self, outcome: Outcome) -> Integers:
-        """(marks,) the reference label of each predicted mark, or -1."""
-
-    @abstractmethod
-    def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
-        """Scores of outcomes that have references, as plain values; None where undefined."""
-
-    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
-        """Further tables for the whole study, each a mapping of column names to values."""
-        return {}

@@ -7,38 +7,45 @@ import numpy as np
 
 from physiohmm.errors import InputError
 from physiohmm.io import archive
-from physiohmm.io.records import Entry
-from physiohmm.io.samples import Sample
-from physiohmm.pipeline.jobs import Job, store
-from physiohmm.pipeline.steps.load import checksums
-from physiohmm.pipeline.tasks import binding
+from physiohmm.io.records import Facts
+from physiohmm.pipeline.batches import Batch
+from physiohmm.pipeline.jobs import store
+from physiohmm.pipeline.settings import StudySettings
+from physiohmm.pipeline.sources import Sources, read_sources, write_sources
+from physiohmm.pipeline.steps.load import checksums_of
+from physiohmm.signals.annotations import Annotations
 
 log = logging.getLogger(__name__)
 
 
-def annotate(job: Job, features: str, output: str) -> None:
-    entries = []
-    for sample, entry in zip(job.samples, archive.load(features), strict=True):
-        try:
-            entries.append(_annotated(job, sample, replace(entry, subject=sample.subject)))
-        except InputError as error:
-            entries.append(replace(entry, subject=sample.subject, fault=str(error)))
-        log.info("%s: %s", sample.recording, entries[-1].fault or entries[-1].facts.get("counts"))
-    store(output, entries)
+def annotate(
+    settings: StudySettings, batch: Batch, features: str, output: str, record: str
+) -> None:
+    task, sources, annotated = settings.new_task(), read_sources(batch.files(["annotation"])), []
+    for sample, (facts, example) in zip(batch.samples, archive.load(features), strict=True):
+        facts, example = (
+            replace(facts, subject=sample.subject),
+            replace(example, subject=sample.subject),
+        )
+        if sample.annotation and not facts.fault:
+            try:
+                kept, reference = task.annotate(sample, sample.annotation, example.features)
+                example = replace(example, features=kept, reference=reference)
+                facts = _with_reference(facts, reference, sources)
+            except InputError as error:
+                facts = replace(facts, fault=str(error))
+        annotated.append((facts, example))
+        log.info("%s: %s", sample.recording, facts.fault or facts.counts)
+    write_sources(record, sources)
+    store(output, annotated)
 
 
-def _annotated(job: Job, sample: Sample, entry: Entry) -> Entry:
-    if entry.fault or sample.annotation is None:
-        return entry
-    features, marks = binding(job.study).annotated(sample, sample.annotation, entry.features)
-    if entry.spectrogram is not None:
-        kept = np.isin(entry.features.onsets, features.onsets)
-        entry = replace(entry, spectrogram=entry.spectrogram[kept])
-    counts = np.bincount(marks.labels[marks.labels >= 0], minlength=len(marks.names))
-    facts = {
-        "counts": dict(zip(marks.names, counts.tolist(), strict=True)),
-        "scored_share": float(counts.sum() / max(len(marks.labels), 1)),
-        "notes": list(marks.notes),
-        "checksums": entry.facts["checksums"] | checksums([sample.annotation]),
-    }
-    return replace(entry, features=features, reference=marks, facts=entry.facts | facts)
+def _with_reference(facts: Facts, reference: Annotations, sources: Sources) -> Facts:
+    counts = np.bincount(reference.labels[reference.labels >= 0], minlength=len(reference.names))
+    return replace(
+        facts,
+        counts=dict(zip(reference.names, counts.tolist(), strict=True)),
+        scored_share=float(counts.sum() / max(len(reference.labels), 1)),
+        notes=reference.notes,
+        checksums=facts.checksums | checksums_of(facts.recording, sources),
+    )

@@ -1,40 +1,52 @@
 """Label recordings with one model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from physiohmm.errors import InputError
 from physiohmm.io import archive
-from physiohmm.io.records import StudyModel, was_trained_on
-from physiohmm.pipeline.cohort import entries
-from physiohmm.pipeline.jobs import Job, store
-from physiohmm.pipeline.tasks import binding
-from physiohmm.tasks.base import Outcome
+from physiohmm.models.prediction import Outcome
+from physiohmm.models.settings import Given
+from physiohmm.pipeline.cohort import Entry, entries
+from physiohmm.pipeline.familiarity import was_trained_on
+from physiohmm.pipeline.jobs import store
+from physiohmm.pipeline.settings import StudySettings
+from physiohmm.pipeline.study import TestSet
+from physiohmm.tasks.trained import TrainedModel
 
 log = logging.getLogger(__name__)
 
 
-def decode(job: Job, model: str, examples: Sequence[str], audit: str, output: str) -> None:
-    stored: StudyModel = archive.load(model)
-    study, outcomes, trained_on = job.study, [], set(stored.trained_on)
-    bound, skipped = binding(study), archive.load(audit).skipped
-    wanted = [sample.recording for sample in job.samples if sample.recording not in skipped]
-    for entry in entries(examples, wanted):
+def decode(
+    settings: StudySettings,
+    name: str,
+    test: TestSet,
+    model: str,
+    examples: Sequence[str],
+    audit: str,
+    output: str,
+) -> None:
+    wanted = set(test.recordings) - archive.load(audit).skipped.keys()
+    store(output, list(decoded(settings, name, model, entries(examples, wanted))))
+
+
+def decoded(
+    settings: StudySettings, name: str, file: str, read: Iterable[Entry]
+) -> Iterator[Outcome]:
+    """The outcome for each recording, by the study's model `name`, which is stored in `file`."""
+    model, task, given = TrainedModel.load(file), settings.new_task(), settings.model(name)
+    trained_on = set(model.trained_on)
+    if isinstance(given, Given):
+        model.check_feature_versions(task.feature_versions(model.predictor.feature_names))
+    for facts, example in read:
         try:
-            prediction = bound.predict(stored, entry, job.design.decoder)
+            prediction = task.predict(model, example, given.decoder, settings.seed)
         except InputError as error:
-            raise InputError(f"{entry.recording}, with the model {model}: {error}") from None
-        if (
-            entry.reference
-            and study.task == "sleep"
-            and prediction.marks.names != entry.reference.names
-        ):
-            raise InputError(f"{model}: its states have no stage names, so it takes no annotations")
-        seen = was_trained_on(trained_on, entry, study.dataset_name)
-        prediction = replace(prediction, details=prediction.details | {"seen": np.array(seen)})
-        outcomes.append(Outcome(entry.recording, entry.subject, prediction, entry.reference))
-        log.info("%s: %d labels", entry.recording, len(prediction.marks.labels))
-    store(output, outcomes)
+            raise InputError(f"{example.recording}, with the model {file}: {error}") from None
+        seen = np.array(was_trained_on(trained_on, facts, settings.dataset_name))
+        prediction = replace(prediction, details=prediction.details | {"seen": seen})
+        log.info("%s: %d labels", example.recording, len(prediction.annotations.labels))
+        yield Outcome(example.recording, example.subject, prediction, example.reference)

@@ -1,25 +1,27 @@
-"""Measure the features of a batch of loaded recordings."""
+"""Extract the features of a batch of loaded recordings."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from physiohmm.arrays import Booleans
-from physiohmm.errors import InputError
+from physiohmm.errors import InputError, PluginError
 from physiohmm.io import archive
-from physiohmm.io.records import Entry
-from physiohmm.io.samples import Sample
-from physiohmm.pipeline.jobs import Job, store
+from physiohmm.io.atomic import replacing
+from physiohmm.io.ledger import Ledger
+from physiohmm.io.parquet import write_features
+from physiohmm.io.records import Example, Facts
+from physiohmm.pipeline.batches import Batch, features_file, features_writer
+from physiohmm.pipeline.jobs import store
+from physiohmm.pipeline.settings import StudySettings
 from physiohmm.pipeline.steps.load import INDEX, channel_file
-from physiohmm.pipeline.tasks import binding
-from physiohmm.signals.quality import ChannelQuality, no_usable_signal
+from physiohmm.signals.quality import no_usable_signal
 from physiohmm.signals.recording import Channel, Recording
-from physiohmm.signals.spectrogram import spectrogram
 from physiohmm.signals.table import FeatureTable, channel_columns
+from physiohmm.tasks.base import Task
 
 log = logging.getLogger(__name__)
 
@@ -38,61 +40,63 @@ class _StoredChannels(Sequence[Channel]):
         return _StoredChannels(chosen) if isinstance(index, slice) else archive.load(chosen)
 
 
-def features(job: Job, loaded: str, output: str) -> None:
-    measured = []
-    pairs = zip(job.samples, archive.load(Path(loaded, INDEX)), strict=True)
-    for number, (sample, entry) in enumerate(pairs):
+def features(
+    settings: StudySettings, batch: Batch, loaded: str, output: str, results: Path | str
+) -> None:
+    """Features by epoch also go to `features/<recording>.parquet` below `results`."""
+    task, extracted = settings.new_task(), []
+    pairs = zip(batch.samples, archive.load(Path(loaded, INDEX)), strict=True)
+    for number, (sample, (facts, recording)) in enumerate(pairs):
+        values: Any = None
         try:
-            measured.append(_measured(job, sample, entry, Path(loaded), number))
+            if not facts.fault:
+                channels: dict[str, Any] = {
+                    role: _StoredChannels(
+                        [channel_file(Path(loaded), number, role, i) for i in range(len(names))]
+                    )
+                    for role, names in sample.channels.items()
+                }
+                facts, values = _extracted(task, facts, replace(recording, **channels))
+        except PluginError:
+            raise
         except InputError as error:
-            source = sample.signal or sample.features or sample.beats
-            measured.append(replace(entry, features=None, fault=f"{source}: {error}"))
-        log.info("%s: %s", sample.recording, measured[-1].fault or "measured")
-    store(output, measured)
+            facts = replace(facts, fault=f"{sample.paths(task.sources)[0]}: {error}")
+        extracted.append((facts, Example(sample.recording, "", values)))
+        log.info("%s: %s", sample.recording, facts.fault or "extracted")
+    if task.has_feature_tables:
+        with Ledger(Path(results), features_writer(batch.name)).publishing() as draft:
+            (draft / "features").mkdir()
+            for facts, example in extracted:
+                if not facts.fault:
+                    write_features(draft / features_file(facts.recording), example.features)
+    store(output, extracted)
 
 
-def _measured(job: Job, sample: Sample, entry: Entry, folder: Path, number: int) -> Entry:
-    bound, measured, qualities = binding(job.study), entry.features, []
-    if isinstance(measured, FeatureTable):
-        qualities = _table_quality(measured)
-    elif isinstance(measured, Recording):
-        channels: dict[str, Any] = {
-            role: _StoredChannels(
-                [channel_file(folder, number, role, i) for i in range(len(getattr(sample, role)))]
-            )
-            for role in bound.roles
-        }
-        measured, qualities = bound.task().measure_with_quality(replace(measured, **channels))
-        if isinstance(measured, FeatureTable) and sample.eeg:
-            picture = spectrogram(channels["eeg"][0], measured.onsets, job.study.epoch)
-            entry = replace(entry, spectrogram=picture)
-    facts: dict[str, Any] = {"quality": [asdict(quality) for quality in qualities]}
+def feature_table(extracted: str, recording: str, output: str) -> None:
+    """Write one recording's Parquet file again, for a user who asks for it as a target."""
+    ((facts, example),) = (
+        pair for pair in archive.load(extracted) if pair[0].recording == recording
+    )
+    if facts.fault:
+        raise InputError(facts.fault)
+    if not isinstance(example.features, FeatureTable):
+        raise InputError("this task's features are not by epoch, so they have no table")
+    with replacing(output) as draft:
+        write_features(draft, example.features)
+
+
+def _extracted(task: Task[Any], facts: Facts, recording: Recording) -> tuple[Facts, Any]:
+    values, qualities = task.extract_features(recording)
+    facts = replace(facts, quality=tuple(qualities))
     if qualities:
         if not any(quality.usable_share for quality in qualities):
             raise InputError(no_usable_signal(n for quality in qualities for n in quality.notes))
-        facts["unusable_share"] = 1 - qualities[0].usable_share
-    if isinstance(measured, FeatureTable):
-        facts |= {
-            "unusable_share": float(_lost_epochs(measured).mean()),
-            "features": list(measured.names),
-            "span": [measured.onsets[0], measured.onsets[-1] + job.study.epoch],
-        }
-    return replace(entry, features=measured, facts=entry.facts | facts)
-
-
-def _table_quality(table: FeatureTable) -> list[ChannelQuality]:
-    qualities = []
-    for channel, places in channel_columns(table.names).items():
-        unknown = np.isnan(table.values[:, places])
-        blank = [table.names[place] for place in np.array(places)[unknown.all(axis=0)]]
-        notes = (f"blank or constant: {', '.join(blank[:6])}",) if blank else ()
-        share = float((~unknown.all(axis=1)).mean())
-        qualities.append(ChannelQuality(channel or "features", share, notes))
-    return qualities
-
-
-def _lost_epochs(table: FeatureTable) -> Booleans:
-    """(epochs,) True where some channel gave nothing."""
-    groups = channel_columns(table.names).values()
-    lost = [np.isnan(table.values[:, places]).all(axis=1) for places in groups]
-    return np.asarray(np.any(lost, axis=0))
+        facts = replace(facts, unusable_share=1 - qualities[0].usable_share)
+    if isinstance(values, FeatureTable):
+        groups = channel_columns(values.names).values()
+        lost = np.any([np.isnan(values.values[:, places]).all(axis=1) for places in groups], axis=0)
+        span = values.onsets[0], values.onsets[-1] + task.settings.epoch
+        facts = replace(
+            facts, unusable_share=float(lost.mean()), feature_names=values.names, span=span
+        )
+    return facts, values

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from physiohmm.pipeline.jobs import Job
+from physiohmm.datasets.base import Dataset
+from physiohmm.pipeline.batches import Batch
 
 
-def fetch(job: Job, done: str) -> None:
-    for sample in job.samples:
-        job.context["dataset"].provide(sample, job.context["folder"])
+def fetch(dataset: Dataset, batch: Batch, folder: Path | str, done: str) -> None:
+    for sample in batch.samples:
+        dataset.provide(sample, Path(folder))
     Path(done).touch()

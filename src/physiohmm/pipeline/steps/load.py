@@ -1,92 +1,99 @@
 """Read a batch of recordings. A bad file is noted for the audit, and stops no other."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import replace
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
-from physiohmm.io.recordings import read_recording, source_files
-from physiohmm.io.records import Entry
+from physiohmm.io.recordings import read_recording
+from physiohmm.io.records import ChannelFacts, Facts
 from physiohmm.io.samples import Sample
-from physiohmm.pipeline.jobs import Job
-from physiohmm.pipeline.tasks import binding
+from physiohmm.pipeline.batches import Batch
+from physiohmm.pipeline.settings import StudySettings
+from physiohmm.pipeline.sources import Sources, read_sources, write_sources
 from physiohmm.signals import sketches
-from physiohmm.signals.marks import Marks
 from physiohmm.signals.recording import Recording
-from physiohmm.signals.table import FeatureTable
-
-INDEX = "entries.npz"
+from physiohmm.tasks.base import Task
 
 log = logging.getLogger(__name__)
 
+INDEX = "recordings.npz"
 
-def load(job: Job, folder: str) -> None:
+
+def load(settings: StudySettings, batch: Batch, folder: str, record: str) -> None:
     """Each channel gets a file of its own, so that only one at a time is in memory."""
+    task = settings.new_task()
+    sources, loaded = read_sources(batch.files(task.sources)), []
     with replacing(folder) as draft:
         draft.mkdir()
-        entries = []
-        for number, sample in enumerate(job.samples):
+        for number, sample in enumerate(batch.samples):
+            recording = None
             try:
-                entries.append(_entry(job, sample, draft, number))
+                facts, recording = _read(task, sample, draft, number)
+                facts = _with_checksums(facts, sample, sources)
             except InputError as error:
-                entries.append(Entry(sample.recording, fault=str(error)))
-            log.info("%s: %s", sample.recording, entries[-1].fault or "read")
-        archive.save(draft / INDEX, entries)
+                facts = Facts(sample.recording, fault=str(error))
+            loaded.append((facts, recording))
+            log.info("%s: %s", sample.recording, facts.fault or "read")
+        archive.save(draft / INDEX, loaded)
+    write_sources(record, sources)
 
 
 def channel_file(folder: Path, number: int, role: str, position: int) -> Path:
     return folder / f"{number}-{role}{position}.npz"
 
 
-def checksums(paths: Iterable[Path | None]) -> dict[str, str]:
-    sums = {}
-    for file in (file for path in paths if path for file in source_files(path) if file.is_file()):
-        with file.open("rb") as opened:
-            sums[file.name] = file_digest(opened, "sha256").hexdigest()
-    return sums
+def checksums_of(recording: str, sources: Sources) -> dict[str, str]:
+    """The SHA-256 of each of a recording's files, by the file's name."""
+    rows = ((name.split("/"), checksum) for name, (_, checksum) in sources.items())
+    return {parts[-1]: checksum for parts, checksum in rows if parts[0] == recording}
 
 
-def _entry(job: Job, sample: Sample, folder: Path, number: int) -> Entry:
-    bound = binding(job.study)
+def _with_checksums(facts: Facts, sample: Sample, sources: Sources) -> Facts:
+    signal = [
+        value for name, value in sources.items() if name.startswith(f"{sample.recording}/signal/")
+    ]
+    # The largest of a signal's files holds its samples.
+    source = max(signal, key=lambda file: file[0][0])[1][:16] if facts.channels else ""
+    return replace(facts, checksums=checksums_of(sample.recording, sources), source=source)
+
+
+def _read(task: Task[Any], sample: Sample, folder: Path, number: int) -> tuple[Facts, Recording]:
     notes: list[str] = []
-    content = bound.content(sample, notes)
-    digest, channels, hashes = sha256(), [], []
-    for role in bound.roles:
-        for position, name in enumerate(getattr(sample, role)):
+    recording = task.read(sample, notes)
+    content, channels, hashes = sha256(), [], []
+    for role, names in sample.channels.items():
+        for position, name in enumerate(names):
             assert sample.signal is not None
-            (channel,) = read_recording(sample.signal, eeg=[name], units=job.study.units).eeg
+            (channel,) = read_recording(sample.signal, eeg=name, units=task.settings.units).eeg
             archive.save(channel_file(folder, number, role, position), channel)
-            digest.update(np.ascontiguousarray(channel.samples).data)
+            content.update(np.ascontiguousarray(channel.samples).data)
             hashes.append(sketches.signal_sketch(channel))
             gaps = float(np.isnan(channel.samples).sum() / channel.rate)
-            own = {"role": role, "name": name, "rate": channel.rate, "gap_seconds": gaps}
-            channels.append(own | {"unit": "uV" if channel.calibrated else "unknown"})
-    match content:
-        case Recording():
-            seconds = content.duration
-            if content.beats is not None:
-                hashes.append(sketches.beats_sketch(content.beats))
-                if not channels:
-                    digest.update(content.beats.tobytes())
-        case FeatureTable():
-            seconds = len(content.onsets) * job.study.epoch
-            # Single precision, so that a copy saved as text still counts as a copy.
-            digest.update(np.nan_to_num(content.values).astype(np.float32).tobytes())
-            hashes.append(sketches.table_sketch(content.values))
-        case Marks():
-            seconds = float(content.durations.sum())
-            digest.update(content.labels.tobytes())
-            hashes.append(sketches.hypnogram_sketch(content.labels))
-    sums = checksums(getattr(sample, column) for column in bound.sources)
-    entry = Entry(sample.recording, features=content, content=digest.hexdigest()[:16])
-    facts = {"seconds": seconds, "channels": channels, "checksums": sums, "left_out": notes}
-    if sample.signal and channels:
-        samples_file = max(source_files(sample.signal), key=lambda file: file.stat().st_size)
-        facts["source"] = sums[samples_file.name][:16]
-    return replace(entry, facts=facts, sketch=sketches.joined(hashes))
+            channels.append(ChannelFacts(role, name, channel.rate, gaps, channel.calibrated))
+    if recording.beats is not None:
+        hashes.append(sketches.beats_sketch(recording.beats))
+        if not channels:
+            content.update(recording.beats.tobytes())
+    if table := recording.features:
+        # Single precision, so that a copy saved as text still counts as a copy.
+        content.update(np.nan_to_num(table.values).astype(np.float32).tobytes())
+        hashes.append(sketches.table_sketch(table.values))
+    if hypnogram := recording.hypnogram:
+        content.update(hypnogram.labels.tobytes())
+        hashes.append(sketches.hypnogram_sketch(hypnogram.labels))
+    facts = Facts(
+        sample.recording,
+        seconds=recording.duration,
+        content=content.hexdigest()[:16],
+        sketch=sketches.joined(hashes),
+        channels=tuple(channels),
+        left_out=tuple(notes),
+    )
+    return facts, recording

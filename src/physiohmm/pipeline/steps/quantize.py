@@ -1,19 +1,38 @@
-"""Fit one fold's scalers, projection and codebook, after choosing among any listed settings."""
+"""Fit one fold's scalers, projection and codebook, after choosing among any listed sizes."""
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
-from physiohmm.io.records import Prepared
-from physiohmm.pipeline.cohort import training_fold
-from physiohmm.pipeline.jobs import Job, store
-from physiohmm.pipeline.selection import choose
+from physiohmm.io import archive
+from physiohmm.io.records import Audit
+from physiohmm.models.settings import Trained
+from physiohmm.pipeline.cohort import entries, training_examples
+from physiohmm.pipeline.folds import Fold
+from physiohmm.pipeline.jobs import reused, store
+from physiohmm.pipeline.settings import StudySettings
+from physiohmm.tasks import training
 
 log = logging.getLogger(__name__)
 
 
-def quantize(job: Job, examples: Sequence[str], audit: str, output: str) -> None:
-    task, training, _ = training_fold(job, examples, audit)
-    design, trials = choose(job, task, training)
-    log.info("%d training recordings; candidates: %s", len(training), trials or "one")
-    shared = task.trainer(design).prepare(training, job.rng("prepare"))
-    store(output, Prepared(design.model_dump(mode="json", exclude={"decoder"}), trials, shared))
+def quantize(
+    settings: StudySettings,
+    model: str,
+    fold: Fold,
+    examples: Sequence[str],
+    audit: str,
+    stamp: str,
+    output: str,
+) -> None:
+    findings: Audit = archive.load(audit)
+    task, seeds = settings.new_task(findings.labels), training.Seeds(settings.seed, fold.name)
+    recordings = training_examples(entries(examples, fold.train), fold, findings)
+    listed = settings.model(model)
+    assert isinstance(listed, Trained)
+    trials = []
+    if len(listed.candidates()) > 1:
+        try_sizes = partial(training.try_sizes, task, listed, recordings, seeds)
+        trials = reused(output, stamp, [*examples, audit], try_sizes)
+    log.info("%d training recordings; candidates: %s", len(recordings), trials or "one")
+    store(output, training.prepare(task, listed, recordings, seeds, trials))

@@ -11,83 +11,75 @@ from typing import Any
 from physiohmm.io import archive
 from physiohmm.io.ledger import Ledger
 from physiohmm.io.records import Audit
-from physiohmm.pipeline import cohort
-from physiohmm.pipeline.fingerprints import package_key, versions
-from physiohmm.pipeline.jobs import Job
-from physiohmm.pipeline.tasks import binding
-from physiohmm.reporting.material import Material, ModelResults
-from physiohmm.reporting.page import write_report
-from physiohmm.tasks.base import Outcome
+from physiohmm.models.prediction import Outcome
+from physiohmm.models.settings import Given, Trained
+from physiohmm.pipeline.cohort import entries, outcomes_of
+from physiohmm.pipeline.fingerprints import checksum, code_key, versions
+from physiohmm.pipeline.study import Study
+from physiohmm.plugins import plugin_files
+from physiohmm.reporting.data import ModelResults, ReportData
+from physiohmm.tasks.trained import TrainedModel
+from physiohmm.version import __version__
 
 PROVENANCE_VERSION = 1
 
 
-def report(
-    job: Job,
-    metrics: Sequence[str],
-    models: Sequence[str],
-    examples: Sequence[str],
-    audit: str,
-    page: str,
-) -> None:
-    """`page` is the file that is written last. The figures, tables and provenance go beside it."""
-    found: Audit = archive.load(audit)
+def report(study: Study, decoded: Sequence[str], examples: Sequence[str], audit: str) -> None:
+    """`decoded` has the files of all models. `report.html` is written last."""
+    findings: Audit = archive.load(audit)
+    task, models, results = study.settings.new_task(), {}, {}
 
     def outcomes(name: str) -> list[Outcome]:
-        return cohort.outcomes_of(job.context["decoded"][name], found, job.samples)[1]
+        files = [path for path in decoded if Path(path).parents[1].name == name]
+        return outcomes_of(files, findings, study.samples)[1]
 
-    results = {
-        name: ModelResults(
-            json.loads(Path(scores).read_text("utf-8")),
-            archive.load(model),
-            partial(outcomes, name),
+    for name, settings in study.models.items():
+        metrics = json.loads((study.results / name / "metrics.json").read_text("utf-8"))
+        models[name] = TrainedModel.load(study.results / name / "model.npz")
+        merit = next(iter(task.main_scores(metrics).values())) if metrics["n_recordings"] else None
+        origin = settings.origin if isinstance(settings, Given) else None
+        results[name] = ModelResults(
+            metrics, models[name].predictor, partial(outcomes, name), merit, origin
         )
-        for name, scores, model in zip(job.context["models"], metrics, models, strict=True)
-    }
-    dataset, record = job.context["dataset"], _provenance(job, found, results)
-    material = Material(
-        job.context["name"],
-        job.samples,
+    dataset, record = study.dataset, _provenance(study, findings, models)
+    data = ReportData(
+        study.name,
+        study.samples,
         results,
-        found,
-        partial(cohort.entries, examples),
+        findings,
+        lambda names: (example for _, example in entries(examples, names)),
         synthetic=bool(dataset and dataset.synthetic),
         credit=dataset.credit if dataset else None,
         provenance=record,
     )
-    with Ledger(Path(page).parent, "report").publishing(last="report.html") as draft:
+    with Ledger(study.results, "report").publishing(last="report.html") as draft:
         text = json.dumps(record, indent=1, ensure_ascii=False)
         (draft / "provenance.json").write_text(text + "\n", encoding="utf-8")
-        (draft / "figures").mkdir()
-        (draft / "tables").mkdir()
-        write_report(material, draft / "report.html", draft / "figures", draft / "tables")
+        task.report().write(data, draft)
 
 
-def _provenance(job: Job, audit: Audit, results: Mapping[str, ModelResults]) -> dict[str, Any]:
-    bound, designs = binding(job.study), {}
-    for name, design in job.context["models"].items():
-        settings = design.model_dump(mode="json")
-        if results[name].is_trained_here:
+def _provenance(study: Study, audit: Audit, models: Mapping[str, TrainedModel]) -> dict[str, Any]:
+    task, settings = study.settings.new_task(), study.settings.model_dump(mode="json")
+    for name, model in study.models.items():
+        if isinstance(model, Trained):
             # A list stays a list: each fold's choice from it is in the model's metrics.
-            taken = results[name].stored.design
-            settings |= {key: taken[key] for key, value in settings.items() if value is None}
-            settings = {key: settings[key] for key in settings if key not in bound.task().unused}
-        designs[name] = settings
-    study = job.study.model_dump(mode="json") | {
-        "results": job.context["results"],
-        "models": designs,
-    }
-    study["stages"] = study["stages"] or bound.default_stages
+            filled = model.filled(dict(models[name].settings))
+            settings["models"][name] = filled.model_dump(mode="json", exclude=set(task.unused))
+    settings["results"] = str(study.results)
+    if task.labels == task.stages.names:
+        settings["stages"] = settings["stages"] or "aasm"
+    plugins = (Path(path).expanduser().absolute() for path in study.settings.plugins)
     return {
         "format_version": PROVENANCE_VERSION,
-        "settings": study,
-        "code": package_key(),
+        "settings": settings,
+        "code": code_key(),
+        "plugins": {file.name: checksum(file) for path in plugins for file in plugin_files(path)},
         "versions": {
-            "physiohmm": version("physiohmm"),
+            "physiohmm": __version__,
             "python": platform.python_version(),
             "snakemake": version("snakemake"),
             **versions(),
         },
         "platform": f"{platform.system()} {platform.machine()}",
-        "sha256": {row["recording"]: row.get("checksums", {}) for row in audit.rows},
+        "sha256": {row.recording: row.checksums for row in audit.recordings},
     }

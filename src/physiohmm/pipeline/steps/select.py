@@ -2,35 +2,46 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from physiohmm.io import archive
-from physiohmm.io.records import Prepared, StudyModel, training_digests
-from physiohmm.pipeline.cohort import entries, training_fold
-from physiohmm.pipeline.jobs import Job, store
-from physiohmm.pipeline.tasks import binding
+from physiohmm.io.records import Audit
+from physiohmm.pipeline.cohort import entries, training_examples
+from physiohmm.pipeline.familiarity import training_digests
+from physiohmm.pipeline.folds import Fold
+from physiohmm.pipeline.jobs import reused
+from physiohmm.pipeline.settings import StudySettings
+from physiohmm.tasks import training
+from physiohmm.tasks.trained import TrainedModel
 
 log = logging.getLogger(__name__)
 
 
 def select(
-    job: Job, examples: Sequence[str], audit: str, prepared: str, parts: Sequence[str], output: str
+    settings: StudySettings,
+    fold: Fold,
+    prepared: str,
+    parts: Sequence[str],
+    examples: Sequence[str],
+    audit: str,
+    stamp: str,
+    output: str,
 ) -> None:
-    task, training, _ = training_fold(job, examples, audit)
-    fold: Prepared = archive.load(prepared)
-    trained = {number: part for path in parts for number, part in archive.load(path).items()}
-    trainer = task.trainer(type(job.design)(**fold.design))
-    predictor = trainer.assemble(fold.shared, [trained[n] for n in sorted(trained)], training)
-    for curve in predictor.curves:
+    """Only the model that is kept needs `examples`, to record what it was trained on."""
+
+    def combined() -> TrainedModel:
+        findings: Audit = archive.load(audit)
+        read = list(entries(examples, set(fold.train) - findings.skipped.keys()))
+        recordings = training_examples(read, fold, findings) if examples else []
+        by_number = {number: part for path in parts for number, part in archive.load(path).items()}
+        task = settings.new_task(findings.labels)
+        model = training.combine(task, archive.load(prepared), by_number, recordings)
+        digests = (training_digests(facts, settings.dataset_name) for facts, _ in read)
+        return replace(model, trained_on=sorted(set().union(*digests)))
+
+    model = reused(output, stamp, [prepared, *parts, *examples, audit], combined)
+    for curve in model.predictor.estimator.curves:
         log.info(
             "%s after %d iterations: %s", curve.stop_reason, len(curve.history), curve.history[-1]
         )
-    study, names = job.study, [example.recording for example in training]
-    digests = (training_digests(entry, study.dataset_name) for entry in entries(examples, names))
-    seen = sorted(set().union(*digests))
-    design = trainer.resolved_design(fold.shared, training)
-    settings = design.model_dump(mode="json", exclude={"decoder"})
-    covers = [sorted(own) for own in binding(study).stages.covers] * (study.task == "sleep")
-    model = StudyModel(
-        study.task, study.epoch, task.labels, settings, fold.trials, seen, predictor, covers
-    )
-    store(output, model)
+    model.save(output)

@@ -6,6 +6,7 @@ import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.evaluation.matching import within
+from physiohmm.io.archive import stored
 from physiohmm.signals.ecg import RATE, strip_of, unusable_spans
 from physiohmm.signals.epochs import cut
 from physiohmm.signals.heartbeats import beats_in
@@ -16,6 +17,7 @@ _BEATS_TOGETHER = 2500  # about half an hour, over which a patient's typical bea
 _CENTRING = 20  # samples either side of a mark
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Beats:
     """`times`, the `intervals` before them and `missing` are (beats,); `unusable` is (spans, 2).
@@ -35,7 +37,7 @@ class Beats:
     strip: dict[str, Array]
 
 
-def measure_beats(ecg: Floats, given: Floats | None) -> Beats:
+def extract_beats(ecg: Floats, given: Floats | None) -> Beats:
     """Of a standard ECG (time,), at the `given` times (beats,) or else at detected ones."""
     times = beats_in(ecg) if given is None else given
     unusable = unusable_spans(ecg)
@@ -52,17 +54,17 @@ def measure_beats(ecg: Floats, given: Floats | None) -> Beats:
     filled = np.nan_to_num(ecg)
     blocks = np.array_split(present, max(1, round(len(present) / _BEATS_TOGETHER)))
     for rows in filter(len, blocks):
-        own = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
-        own -= np.median(own, axis=1, keepdims=True)
-        typical = typical_beat(own, before[rows])
+        block = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
+        block -= np.median(block, axis=1, keepdims=True)
+        typical = typical_beat(block, before[rows])
         # Turned so that the typical QRS points up, whichever way the lead was wired.
         height = np.ptp(typical[QRS]) or 1.0
         scale = height if typical[QRS].max() >= -typical[QRS].min() else -height
-        own, typical = own / scale, typical / scale
-        described = describe(own, typical, before[rows], np.append(before, np.nan)[rows + 1])
+        block, typical = block / scale, typical / scale
+        described = describe(block, typical, before[rows], np.append(before, np.nan)[rows + 1])
         if not context.size:
             context = np.full((len(times), described.shape[1]), np.nan, np.float32)
-        shapes[rows], differences[rows], context[rows] = own, own - typical, described
+        shapes[rows], differences[rows], context[rows] = block, block - typical, described
 
     oddest = np.nan_to_num(np.abs(differences[:, QRS]).mean(axis=1))
     # An unusual beat makes a telling strip, but the most unusual one is often noise.
@@ -73,7 +75,7 @@ def measure_beats(ecg: Floats, given: Floats | None) -> Beats:
 
 
 def _centred(ecg: Floats, marks: Integers) -> Integers:
-    """Marks moved to the centre of their QRS's slopes, since each annotator has its own habit."""
+    """Marks moved to the centre of their QRS's slopes, since each annotator has its block habit."""
     lags = np.arange(-_CENTRING, _CENTRING + 1)
     for _ in range(3):
         energy = np.gradient(cut(ecg, marks - _CENTRING, len(lags)), axis=1) ** 2 + 1e-12

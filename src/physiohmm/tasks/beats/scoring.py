@@ -9,15 +9,15 @@ from physiohmm.arrays import Floats, Integers
 from physiohmm.evaluation.agreement import confusion
 from physiohmm.evaluation.matching import detection_scores, match, partner_labels, within
 from physiohmm.evaluation.summary import scores, study_scores
-from physiohmm.signals.marks import Marks
-from physiohmm.tasks.base import Outcome
+from physiohmm.models.prediction import Outcome
+from physiohmm.signals.annotations import Annotations
 from physiohmm.tasks.beats.classes import LABELS
 
 _NO_BEAT = len(LABELS)
 _F, _Q = LABELS.index("F"), LABELS.index("Q")
 
 
-def reference_labels(times: Floats, reference: Marks | None) -> Integers:
+def reference_labels(times: Floats, reference: Annotations | None) -> Integers:
     """(beats,) the class of the reference beat within 150 ms of each time, or -1."""
     if reference is None:
         return np.full(len(times), -1)
@@ -25,7 +25,7 @@ def reference_labels(times: Floats, reference: Marks | None) -> Integers:
     return partner_labels(match(times, reference.onsets[beats]), reference.labels[beats])
 
 
-def beat_table(predicted: Marks, reference: Marks) -> Integers:
+def beat_table(predicted: Annotations, reference: Annotations) -> Integers:
     """(reference, predicted) counts, with a last row of extra beats and column of missed ones.
 
     Nothing is extra inside a reference mark without a class, such as ventricular flutter.
@@ -53,16 +53,23 @@ def ec57(table: Integers) -> dict[str, Any]:
 
 def beat_metrics(outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
     scored = [(outcome, outcome.reference) for outcome in outcomes if outcome.reference]
-    tables = np.array([beat_table(own.prediction.marks, truth) for own, truth in scored])
-    names, subjects = [own.recording for own, _ in scored], [own.subject for own, _ in scored]
+    tables = np.array(
+        [beat_table(outcome.prediction.annotations, truth) for outcome, truth in scored]
+    )
+    names, subjects = (
+        [outcome.recording for outcome, _ in scored],
+        [outcome.subject for outcome, _ in scored],
+    )
     metrics = study_scores(tables[:, :-1, :-1], names, subjects, LABELS, rng)
-    sources = ["detected" if own.prediction.details["detected"] else "given" for own, _ in scored]
+    sources = [
+        "detected" if outcome.prediction.details["detected"] else "given" for outcome, _ in scored
+    ]
     for name, table, source in zip(names, tables, sources, strict=True):
         metrics["recordings"][name] |= ec57(table) | {"beat_source": source}
     alternatives: dict[str, Integers] = {}
-    for own, truth in scored:
-        labels = reference_labels(own.prediction.marks.onsets, truth)
-        for name, other in own.prediction.alternatives.items():
+    for outcome, truth in scored:
+        labels = reference_labels(outcome.prediction.annotations.onsets, truth)
+        for name, other in outcome.prediction.alternatives.items():
             alternatives[name] = alternatives.get(name, 0) + confusion(labels, other, len(LABELS))
     return metrics | {
         **ec57(tables.sum(axis=0)),

@@ -19,5 +19,5 @@ T = _between(0.08, 0.3)  # In a fast rhythm the next beat comes soon after.
 
 def steps(*waveforms: Floats) -> Floats:
     """What a beat's HMM observes: (beats, steps, features), each waveform's level and slope."""
-    columns = [own for waveform in waveforms for own in (waveform, np.gradient(waveform, axis=1))]
+    columns = [view for waveform in waveforms for view in (waveform, np.gradient(waveform, axis=1))]
     return np.stack(columns, axis=2)[:, ::2]

@@ -1,153 +1,106 @@
-"""The hypnograms task: a plain chain and an explicit-duration model, tested on unseen nights."""
+"""The task `hypnograms`: a plain chain and an explicit-duration model, tested on unseen nights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from physiohmm.arrays import Integers
 from physiohmm.errors import InputError
-from physiohmm.evaluation import agreement, summary
-from physiohmm.evaluation.bootstrap import interval, resampled_totals
-from physiohmm.markov import MarkovChain, StayLaw, StayTable
-from physiohmm.markov.stays import Stays
-from physiohmm.models import designs
-from physiohmm.models.curves import Curve
-from physiohmm.signals.marks import Marks
+from physiohmm.io.records import Example
+from physiohmm.io.samples import Sample
+from physiohmm.models.kinds import Duration
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.models.training_set import TrainingSet
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
-from physiohmm.tasks.base import Example, Outcome, Prediction, Task, Trainer
-from physiohmm.tasks.hypnograms.bouts import BoutModel, fit_bouts
-from physiohmm.tasks.hypnograms.realism import Judge
+from physiohmm.tasks.base import Task, Untrained, recording_rng, register_task
+from physiohmm.tasks.hypnograms.models.estimator import HypnogramPredictor, SemiMarkovEstimator
+from physiohmm.tasks.hypnograms.scoring import FORMS, hypnogram_metrics
+from physiohmm.tasks.settings import HYPNOGRAM_OPTIONS
+from physiohmm.tasks.trained import TrainedModel
 
-Nights = Sequence[Example[Marks]]
+if TYPE_CHECKING:
+    import pandas as pd
 
-SIMULATIONS = 10
-_LONGEST = 120  # epochs
-
-
-@dataclass(frozen=True, eq=False)
-class HypnogramModels:
-    """`chain` is there to be read; `models` holds it and the duration model in bout form."""
-
-    chain: MarkovChain
-    models: dict[str, BoutModel]
-    curves: list[Curve] = field(default_factory=list)
-
-    def predict(
-        self, features: Marks, decoder: str, rng: np.random.Generator | int = 0
-    ) -> Prediction:
-        """Forecast each epoch from those before it, and simulate nights of the same length."""
-        stages, rng = features.labels, np.random.default_rng(rng)
-        details, forecasts = {}, {}
-        for name, model in self.models.items():
-            forecasts[name] = model.forecasts(stages)
-            chances = forecasts[name][np.arange(len(stages)), stages][stages >= 0]
-            logs = np.log(chances[~np.isnan(chances)])
-            nights = [model.simulate(len(stages), rng) for _ in range(SIMULATIONS)]
-            details[f"{name}_likelihood"] = np.array([logs.sum(), len(logs)])
-            details[f"{name}_nights"] = np.array(nights, np.int8)
-        blind = np.isnan(forecasts["duration"][:, :1])
-        probabilities = np.where(blind, self.chain.stationary(), forecasts["duration"])
-        marks = replace(features, labels=probabilities.argmax(axis=1), notes=())
-        return Prediction(marks, probabilities, columns={"missing": stages < 0}, details=details)
+    from physiohmm.reporting.page import Report
 
 
-@dataclass(frozen=True)
-class _Counting(Trainer[Marks]):
-    design: designs.Duration
-    n_stages: int
+@register_task
+class HypnogramsTask(Task[Annotations]):
+    name = "hypnograms"
+    roles = ()
+    sources = ("annotation",)
+    options = HYPNOGRAM_OPTIONS
+    kinds = (Duration,)
+    recommended = Duration(law="table")
+    unused = frozenset(Duration.model_fields) - {"kind", "law", "longest"}
 
-    def prepare(self, examples: Nights, rng: np.random.Generator) -> None:
-        return None
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.stages.names
 
-    def train(
-        self, prepared: None, examples: Nights, part: int, rng: np.random.Generator
-    ) -> HypnogramModels:
-        nights, ones = [example.features.labels for example in examples], np.ones(self.n_stages)
-        longest, law = self.design.longest or _LONGEST, self.design.law
-        explicit: Stays = StayTable.geometric(10 * ones, longest)
-        if law != "table":
-            explicit = StayLaw(law, 3 * ones, ones, longest)
-        stays = {"chain": StayTable.geometric(10 * ones, 1), "duration": explicit}
-        models = {name: fit_bouts(nights, own) for name, own in stays.items()}
-        return HypnogramModels(MarkovChain.fit(nights, self.n_stages, 1e-3), models)
-
-    def assemble(
-        self, prepared: None, parts: Sequence[HypnogramModels], examples: Nights
-    ) -> HypnogramModels:
-        return parts[0]
-
-    def resolved_design(self, prepared: None, examples: Nights) -> designs.Duration:
-        return self.design.filled({"longest": _LONGEST})
-
-
-class HypnogramsTask(Task[Marks]):
-    recommended = designs.Duration(law="table")
-    kinds = frozenset({"duration"})
-    unused = frozenset(designs.Duration.model_fields) - {"kind", "law", "longest"}
-
-    def __init__(self, labels: tuple[str, ...], wake: int | None, rem: int | None) -> None:
-        self.labels, self.wake, self.rem = labels, wake, rem
-
-    def measure_with_quality(self, recording: Recording) -> tuple[Marks, list[ChannelQuality]]:
-        raise InputError("a study of hypnograms reads annotations, not signals")
-
-    def sleep_period(self, hypnogram: Marks) -> Marks:
-        """From the first epoch of sleep to the last."""
-        asleep = np.flatnonzero((hypnogram.labels >= 0) & (hypnogram.labels != self.wake))
+    def read(self, sample: Sample, notes: list[str]) -> Recording:
+        """The hypnogram from its first epoch of sleep to its last."""
+        if sample.annotation is None:
+            raise InputError("a row of this study needs an `annotation`")
+        whole = self.read_hypnogram(sample.annotation, onsets=None)
+        asleep = np.flatnonzero((whole.labels >= 0) & (whole.labels != self.stages.wake))
         if len(asleep) < 2:
             raise InputError("the hypnogram holds no period of sleep")
-        return hypnogram.cut(slice(asleep[0], asleep[-1] + 1))
+        period = whole.cut(slice(asleep[0], asleep[-1] + 1))
+        return Recording(float(period.durations.sum()), hypnogram=period)
 
-    def trainer(self, design: designs.Trained) -> Trainer[Marks]:
-        assert isinstance(design, designs.Duration)
-        return _Counting(design, len(self.labels))
+    def extract_features(self, recording: Recording) -> tuple[Annotations, list[ChannelQuality]]:
+        if recording.hypnogram is None:
+            raise InputError("a model of hypnograms reads annotations, not signals")
+        return recording.hypnogram, []
 
-    def references(self, outcome: Outcome) -> Integers:
-        assert outcome.reference is not None
-        return outcome.reference.labels
+    def annotate(
+        self, sample: Sample, annotation: Path, features: Annotations
+    ) -> tuple[Annotations, Annotations]:
+        return features, features
+
+    def new_predictor(
+        self, settings: Duration, examples: Sequence[Example[Annotations]], rng: np.random.Generator
+    ) -> Untrained[Annotations]:
+        nights = [example.features.labels for example in examples]
+        data = TrainingSet(nights, nights, self.labels)
+        return HypnogramPredictor(SemiMarkovEstimator(settings)), data
+
+    def predict(
+        self, model: TrainedModel, example: Example[Annotations], decoder: str, seed: int
+    ) -> Prediction:
+        if model.labels != self.labels:
+            raise InputError(f"it was fitted to the stages {' '.join(model.labels)}")
+        assert isinstance(model.predictor, HypnogramPredictor)
+        rng = recording_rng(seed, example.recording, len(example.features.onsets))
+        return model.predictor.predict(example.features, decoder, rng)
 
     def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
-        subjects, real = [o.subject for o in outcomes], list(map(self.references, outcomes))
-        minutes = float(outcomes[0].prediction.marks.durations[0]) / 60
-        judge, n = Judge(self.labels, self.rem, minutes, subjects, real), len(self.labels)
-        details = [outcome.prediction.details for outcome in outcomes]
-        names = ("chain", "duration")
-        logs = np.array([[own[f"{name}_likelihood"] for name in names] for own in details])
-        pooled = agreement.ratio(*logs.sum(axis=0).T)
-        resampled = agreement.ratio(*resampled_totals(logs, subjects, rng).T)
-        forecast = (outcome.prediction.marks.labels for outcome in outcomes)
-        counts = np.array([agreement.confusion(*p, n) for p in zip(real, forecast, strict=True)])
-        time = np.bincount(np.concatenate(real) + 1, minlength=n + 1)[1:]
+        return hypnogram_metrics(outcomes, list(map(self.references, outcomes)), self.stages, rng)
+
+    @staticmethod
+    def main_scores(metrics: Mapping[str, Any]) -> dict[str, float | None]:
         return {
-            "labels": list(self.labels),
-            "time_in_stage": (time / time.sum()).tolist(),
-            "transitions": MarkovChain.fit(real, n).transitions.tolist(),
-            **{
-                name: {
-                    "held_out_log_likelihood": summary.number(pooled[column]),
-                    "interval": interval(resampled[column]),
-                    **judge.verdict([own[f"{name}_nights"] for own in details], rng),
-                }
-                for column, name in enumerate(names)
-            },
-            "duration_gain": {
-                "difference": summary.number(pooled[1] - pooled[0]),
-                "interval": interval(resampled[1] - resampled[0]),
-            },
-            "forecast": summary.pooled_scores(counts, subjects, self.labels, rng),
+            f"log_likelihood_{form}": metrics[form]["held_out_log_likelihood"]
+            for form in reversed(FORMS)
         }
 
-    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
+    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
         """One simulated night from each model for each real one."""
-        marks = [outcome.prediction.marks for outcome in outcomes]
-        columns: dict[str, Any] = {
-            "recording": np.repeat([o.recording for o in outcomes], [len(m.onsets) for m in marks]),
-            "onset": np.concatenate([own.onsets for own in marks]),
-        }
-        for name in ("chain", "duration"):
-            nights = [outcome.prediction.details[f"{name}_nights"][0] for outcome in outcomes]
-            columns[name] = np.array(self.labels)[np.concatenate(nights)]
-        return {"simulated": columns}
+        import pandas as pd
+
+        nights = []
+        for outcome in outcomes:
+            epochs, details = outcome.prediction.annotations, outcome.prediction.details
+            simulated = {form: epochs.named(details[f"{form}_nights"][0]) for form in FORMS}
+            times = {"recording": outcome.recording, "onset": epochs.onsets}
+            nights.append(pd.DataFrame(times | simulated))
+        return {"simulated": pd.concat(nights, ignore_index=True)}
+
+    def report(self) -> "Report":
+        from physiohmm.tasks.hypnograms.report import HypnogramsReport
+
+        return HypnogramsReport("models of hypnograms")

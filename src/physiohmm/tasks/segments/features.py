@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
+from physiohmm.io.archive import stored
 from physiohmm.signals.quality import ChannelQuality, amplitude_fault, usable_samples
 from physiohmm.signals.recording import Channel, Recording
 from physiohmm.signals.resampling import resampled
@@ -21,6 +22,7 @@ _MOST_BANDS = 8
 _FRAMES_AT_ONCE = 10_000
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Trace:
     """A `channel` with NaN where it is unusable, and `stretches` (stretches, 2) if given.
@@ -33,8 +35,8 @@ class Trace:
     stretches: Floats | None
 
 
-def measure_trace(recording: Recording) -> tuple[Trace, ChannelQuality]:
-    channels = [*recording.eeg, *recording.eog, *recording.emg, *recording.ecg]
+def extract_trace(recording: Recording) -> tuple[Trace, ChannelQuality]:
+    channels = [channel for named in recording.channels.values() for channel in named]
     if len(channels) != 1:
         raise InputError(f"classifying segments needs exactly one channel, not {len(channels)}")
     (channel,) = channels
@@ -44,13 +46,14 @@ def measure_trace(recording: Recording) -> tuple[Trace, ChannelQuality]:
     # Always filtered, so that the top of the band does not give the recording's own rate away.
     samples = resampled(channel, usable, rate, _PASSBAND * rate)
     raw_rate = min(rate, _RAW_EEG_RATE) if recording.eeg or recording.eog else rate
-    role = next(role for role in ("eeg", "eog", "emg", "ecg") if getattr(recording, role))
+    (role,) = recording.channels
     fault = amplitude_fault(channel, role)
     kept = Channel(channel.name, samples, rate, calibrated=not fault)
     quality = ChannelQuality(channel.name, float(usable.mean()), amplitude_fault=fault)
     return Trace(kept, raw_rate, recording.stretches), quality
 
 
+@stored
 @dataclass(frozen=True)
 class Framing:
     """A step is a sample at `rate`, or if `size` exceeds 1, a frame of that many samples."""

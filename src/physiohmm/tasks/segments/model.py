@@ -2,27 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
-from physiohmm.models import banks
-from physiohmm.models.curves import Curve
-from physiohmm.models.designs import Autoregression, Generative
-from physiohmm.models.generative import setting, topology_of
+from physiohmm.io.archive import stored
+from physiohmm.io.records import Example
+from physiohmm.models.bank import BankEstimator, is_usable
+from physiohmm.models.kinds import Autoregression
+from physiohmm.models.prediction import Prediction
+from physiohmm.models.restarts import topology_of
+from physiohmm.models.settings import Generative
+from physiohmm.models.training_set import TrainingSet
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.epochs import runs
-from physiohmm.signals.marks import Marks
-from physiohmm.tasks.base import Example, Prediction, Trainer
+from physiohmm.tasks.base import Untrained
+from physiohmm.tasks.predictor import Predictor
 from physiohmm.tasks.segments.features import Framing, Trace
 
-DEFAULTS = {
-    "states": 3,
-    "codewords": 64,
-    "components": 2,
-    "order": 6,
-    "longest": 20,
-}
+if TYPE_CHECKING:
+    from physiohmm.reporting.data import ReportData
+    from physiohmm.reporting.document import Document
+
+_DEFAULTS = {"states": 3, "codewords": 64, "components": 2, "order": 6, "longest": 20}
 _STEPS_PER_CLASS = 60_000
 _RAW_WEIGHT = 0.3  # or a few odd samples would make a stretch of their own
 _PIECE = 500  # steps
@@ -31,147 +35,109 @@ _FRAME_SIZES = (4, 128)  # samples
 _STRIP = 10  # seconds
 
 
-@dataclass(frozen=True, eq=False)
-class SegmentBank:
-    """`usual_steps` is the median length of the training stretches."""
+@stored
+@dataclass(eq=False, repr=False)
+class SegmentPredictor(Predictor[Trace, BankEstimator]):
+    """`usual_steps` is the median length of the training stretches, in steps of the `framing`."""
 
     framing: Framing
-    bank: banks.ClassBank
     usual_steps: float
-    evidence_weight: float
-
-    @property
-    def curves(self) -> Sequence[Curve]:
-        return self.bank.curves
 
     def predict(self, features: Trace, decoder: str) -> Prediction:
-        values, found = self.framing(features.channel), None
+        values, searched = self.framing(features.channel), None
         if features.stretches is None:
-            edges, found = self._find(values)
+            edges, searched = self._search(values)
             stretches = np.column_stack([edges[:, 0], np.diff(edges)]) / self.framing.step_rate
         else:
             stretches, edges = features.stretches, self.framing.steps_of(features.stretches)
-        pieces = [values[start:stop] for start, stop in edges]
-        missing = np.array([not _is_usable(own) for own in pieces], bool)
-        seen = [name in self.bank.bank.models for name in self.bank.labels]
-        scores = np.tile(np.where(seen, 0.0, -np.inf), (len(pieces), 1))
-        rows = np.flatnonzero(~missing)
-        known = self.bank.log_likelihoods([pieces[row] for row in rows])
-        # A stretch may be too short for any left-to-right model.
-        possible = np.isfinite(known).any(axis=1)
-        scores[rows[possible]], missing[rows[~possible]] = known[possible], True
-        probabilities = banks.shares(self.evidence_weight * scores)
+        probabilities, missing = self.estimator.classify([values[a:b] for a, b in edges])
         labels = probabilities.argmax(axis=1)
-        if found is not None:
-            labels = np.where(found < 0, labels, found)
-        marks = Marks(stretches[:, 0], stretches[:, 1], labels, self.bank.labels)
+        if searched is not None:
+            labels = np.where(searched < 0, labels, searched)
+        classes = Annotations(stretches[:, 0], stretches[:, 1], labels, self.estimator.labels)
         channel = features.channel
         details = {
             "strip": channel.samples[: round(_STRIP * channel.rate)].copy(),
             "strip_rate": np.array(channel.rate),
             "strip_onset": np.array(0.0),
-            "found": np.array(found is not None),
+            "searched": np.array(searched is not None),
         }
-        return Prediction(marks, probabilities, columns={"missing": missing}, details=details)
+        return Prediction(classes, probabilities, columns={"missing": missing}, details=details)
 
-    def _find(self, values: Floats) -> tuple[Integers, Integers]:
+    def _search(self, values: Floats) -> tuple[Integers, Integers]:
         """Edges (stretches, 2) that cover all steps, and their labels; -1 where unusable."""
         usable = np.asarray(np.isfinite(values).all(axis=1))
         rows = [(start, stop, -1) for start, stop in runs(~usable)]
         switch = min(1 / self.usual_steps, 0.5)
         for first, last in runs(usable):
-            found = self.bank.segment(values[first:last], switch, self.evidence_weight)
-            rows += [(first + start, first + stop, label) for start, stop, label in found]
+            segments = self.estimator.find_segments(values[first:last], switch)
+            rows += [(first + start, first + stop, label) for start, stop, label in segments]
         table = np.array(sorted(rows), int).reshape(-1, 3)
         return table[:, :2], table[:, 2]
 
+    def describe_inputs(self) -> str:
+        size = self.framing.size
+        observed = f"band powers in frames of {size} samples" if size > 1 else "samples"
+        return f"It observed {observed} at {self.framing.rate:g} Hz."
 
-@dataclass(frozen=True, eq=False)
-class SegmentData:
-    framing: Framing
-    data: banks.BankData
-    usual_steps: float
+    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+        from physiohmm.tasks.segments.report import write_bank
 
-
-class SegmentTrainer(Trainer[Trace]):
-    def __init__(self, design: Generative, labels: tuple[str, ...]) -> None:
-        self.design, self.labels = design.filled(DEFAULTS), labels
-
-    def prepare(self, examples: Sequence[Example[Trace]], rng: np.random.Generator) -> SegmentData:
-        marked = [(own.features.channel, own.reference) for own in examples if own.reference]
-        durations = [d for _, marks in marked for d in marks.durations[marks.labels >= 0]]
-        if not durations:
-            raise InputError("the training recordings have no labelled stretch")
-        usual = float(np.median(durations))
-        framing = self._framing([own.features for own in examples], usual)
-
-        chosen: dict[int, list[tuple[float, Floats]]] = {}
-        for channel, marks in marked:
-            values = framing(channel)
-            edges = framing.steps_of(np.column_stack([marks.onsets, marks.durations]))
-            for (start, stop), label in zip(edges, labels_among(marks, self.labels), strict=True):
-                if label >= 0:
-                    pieces = self._pieces(values[start:stop])
-                    chosen.setdefault(label, []).extend((rng.random(), own) for own in pieces)
-            chosen = {label: _within_budget(own) for label, own in chosen.items()}
-        sequences = [piece for own in chosen.values() for _, piece in own]
-        classes = np.repeat(list(chosen), [len(own) for own in chosen.values()])
-        data = banks.prepare_bank(self.design, sequences, classes, self.labels, rng)
-        return SegmentData(framing, data, usual * framing.step_rate)
-
-    def _framing(self, traces: Sequence[Trace], usual_seconds: float) -> Framing:
-        absolute = self.design.amplitude == "absolute"
-        if isinstance(self.design, Autoregression):
-            return Framing(min(own.raw_rate for own in traces), 1, absolute)
-        rate = min(own.channel.rate for own in traces)
-        size = np.clip(usual_seconds * rate / _FRAMES_PER_STRETCH, *_FRAME_SIZES)
-        return Framing(rate, 2 * int(size / 2), absolute)
-
-    def _pieces(self, values: Floats) -> list[Floats]:
-        """A model that may start and end anywhere learns from short pieces of many stretches."""
-        shape = topology_of(self.design, setting(self.design.states, 1))
-        if shape.entries.all() and shape.exits.all():
-            pieces = np.array_split(values, max(1, len(values) // _PIECE))
-        else:
-            pieces = [values] if len(values) >= shape.n_states else []
-        return [own for own in pieces if _is_usable(own)]
-
-    def train(
-        self,
-        prepared: SegmentData,
-        examples: Sequence[Example[Trace]],
-        part: int,
-        rng: np.random.Generator,
-    ) -> banks.Runs:
-        return banks.train_bank(self.design, prepared.data, part, rng)
-
-    def assemble(
-        self, prepared: SegmentData, parts: Sequence[banks.Runs], examples: Sequence[Example[Trace]]
-    ) -> SegmentBank:
-        bank = banks.assemble_bank(prepared.data, parts)
-        weight = self.resolved_design(prepared, examples).evidence_weight or 1.0
-        return SegmentBank(prepared.framing, bank, prepared.usual_steps, weight)
-
-    def resolved_design(
-        self, prepared: SegmentData, examples: Sequence[Example[Trace]]
-    ) -> Generative:
-        weight = _RAW_WEIGHT if prepared.framing.size == 1 else 1.0
-        design = self.design.filled({"evidence_weight": weight})
-        return banks.resolved_bank_design(design, prepared.data)
+        write_bank(document, name, self.estimator, self.framing)
 
 
-def labels_among(marks: Marks, labels: Sequence[str]) -> Integers:
-    """(marks,) indices into `labels`, whatever the order of the marks' own names; or -1."""
-    places = [labels.index(name) if name in labels else -1 for name in marks.names]
-    return np.array([*places, -1])[marks.labels]
+def new_segment_predictor(
+    settings: Generative,
+    examples: Sequence[Example[Trace]],
+    labels: tuple[str, ...],
+    rng: np.random.Generator,
+) -> Untrained[Trace]:
+    """A bank of models, and a random sample of each class's stretches for it to learn from."""
+    marked = [(e.features.channel, e.reference.relabelled(labels)) for e in examples if e.reference]
+    durations = [d for _, stretches in marked for d in stretches.durations[stretches.labels >= 0]]
+    if not durations:
+        raise InputError("the training recordings have no labelled stretch")
+    usual = float(np.median(durations))
+    framing = _framing(settings, [example.features for example in examples], usual)
+    settings = settings.filled(
+        _DEFAULTS | {"evidence_weight": _RAW_WEIGHT if framing.size == 1 else 1.0}
+    )
+    drawn: dict[int, list[tuple[float, Floats]]] = {}
+    for channel, stretches in marked:
+        values = framing(channel)
+        edges = framing.steps_of(np.column_stack([stretches.onsets, stretches.durations]))
+        for (start, stop), label in zip(edges, stretches.labels, strict=True):
+            if label >= 0:
+                pieces = _pieces(settings, values[start:stop])
+                drawn.setdefault(label, []).extend((rng.random(), piece) for piece in pieces)
+        drawn = {label: _within_budget(lots) for label, lots in drawn.items()}
+    segments = [piece for lots in drawn.values() for _, piece in lots]
+    classes = np.repeat(list(drawn), list(map(len, drawn.values())))
+    predictor = SegmentPredictor(BankEstimator(settings), framing, usual * framing.step_rate)
+    return predictor, TrainingSet([segments], [classes], labels)
 
 
-def _is_usable(values: Floats) -> bool:
-    return bool(2 * np.isfinite(values).all(axis=1).sum() > len(values))
+def _framing(settings: Generative, traces: Sequence[Trace], usual_seconds: float) -> Framing:
+    absolute = settings.amplitude == "absolute"
+    if isinstance(settings, Autoregression):
+        return Framing(min(trace.raw_rate for trace in traces), 1, absolute)
+    rate = min(trace.channel.rate for trace in traces)
+    size = np.clip(usual_seconds * rate / _FRAMES_PER_STRETCH, *_FRAME_SIZES)
+    return Framing(rate, 2 * int(size / 2), absolute)
+
+
+def _pieces(settings: Generative, values: Floats) -> list[Floats]:
+    """A model that may start and end anywhere learns from short pieces of many stretches."""
+    shape = topology_of(settings)
+    if shape.entries.all() and shape.exits.all():
+        pieces = np.array_split(values, max(1, len(values) // _PIECE))
+    else:
+        pieces = [values] if len(values) >= shape.n_states else []
+    return list(filter(is_usable, pieces))
 
 
 def _within_budget(pieces: list[tuple[float, Floats]]) -> list[tuple[float, Floats]]:
-    """Those that drew the lowest lots, copied so that their recordings can be let go."""
-    drawn = sorted(pieces, key=lambda pair: pair[0])
-    count = np.searchsorted(np.cumsum([len(own) for _, own in drawn]), _STEPS_PER_CLASS) + 1
-    return [(lot, own.copy()) for lot, own in drawn[:count]]
+    """Those with the lowest random numbers, copied so that their recordings can be freed."""
+    ordered = sorted(pieces, key=lambda pair: pair[0])
+    count = np.searchsorted(np.cumsum([len(piece) for _, piece in ordered]), _STEPS_PER_CLASS) + 1
+    return [(lot, piece.copy()) for lot, piece in ordered[:count]]

@@ -1,95 +1,187 @@
-"""The sleep task: a stage for every epoch."""
+"""The task `sleep`: a stage for every epoch."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from physiohmm.arrays import Integers
-from physiohmm.evaluation import agreement, summary
-from physiohmm.models import designs
+from physiohmm.errors import InputError
+from physiohmm.io.recordings import recording_start
+from physiohmm.io.records import Example, Facts
+from physiohmm.io.samples import Sample
+from physiohmm.io.stages import StageSet, merge_map
+from physiohmm.models.classifiers.scikit_learn import ScikitLearn
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.models.settings import Generative, Hybrid, ModelSettings, Trained
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.quality import ChannelQuality
-from physiohmm.signals.recording import Recording
+from physiohmm.signals.recording import ROLES, Recording
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.base import Outcome, Task, Trainer
-from physiohmm.tasks.sleep import summaries
-from physiohmm.tasks.sleep.generative import GenerativeTrainer
-from physiohmm.tasks.sleep.hybrid import HybridTrainer
-from physiohmm.tasks.sleep.stages import StageSet
+from physiohmm.tasks.base import Task, Untrained, recording_rng, register_task
+from physiohmm.tasks.settings import HYPNOGRAM_OPTIONS
+from physiohmm.tasks.sleep.models import builtin
+from physiohmm.tasks.sleep.models.defaults import new_sleep_predictor
+from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor
+from physiohmm.tasks.sleep.scoring.statistics import lights_fault
+from physiohmm.tasks.trained import TrainedModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from physiohmm.reporting.page import Report
+
+_FEW_SUBJECTS = 10
 
 
+@register_task
 class SleepTask(Task[FeatureTable]):
-    recommended = designs.Hybrid()
-    kinds = frozenset(
-        {"discrete", "mixture", "autoregressive", "mealy", "duration", "hybrid", "pretrained"}
-    )
-    unused: frozenset[str] = frozenset()
+    name = "sleep"
+    roles = ROLES
+    sources = ("signal", "features", "beats")
+    options = HYPNOGRAM_OPTIONS | {"complete", "trim_wake"}
+    kinds = (Generative, Hybrid, ScikitLearn, builtin.Pretrained)
+    recommended = Hybrid()
+    has_feature_tables = True
 
-    def __init__(self, stages: StageSet, epoch: float) -> None:
-        self.stages, self.labels, self.epoch = stages, stages.names, epoch
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.stages.names
 
-    def measure_with_quality(
-        self, recording: Recording
-    ) -> tuple[FeatureTable, list[ChannelQuality]]:
+    def default_model(self, samples: Sequence[Sample]) -> ModelSettings:
+        """The built-in model where there are no labels, or too few to beat it."""
+        scored, pretrained = {s.subject for s in samples if s.annotation}, builtin.Pretrained()
+        finishing = self.settings.complete and len(scored) < _FEW_SUBJECTS
+        if not scored or (finishing and not self.model_fault(pretrained, samples)):
+            return pretrained
+        return self.recommended
+
+    def model_fault(self, model: ModelSettings, samples: Sequence[Sample]) -> str | None:
+        if isinstance(model, builtin.Pretrained):
+            return builtin.study_fault(samples, self.stages, self.settings.epoch)
+        # Without labels, a generative model has free states.
+        return None if isinstance(model, Generative) else super().model_fault(model, samples)
+
+    def needs_channels(self, sample: Sample) -> bool:
+        return not (sample.beats or sample.features)
+
+    def n_state_groups(self, model: Trained) -> int:
+        return 1 if isinstance(model, Generative) and not model.supervised else len(self.labels)
+
+    def sheet_fault(self, sample: Sample, facts: Facts) -> str | None:
+        assert facts.span is not None
+        return lights_fault((sample.lights_off, sample.lights_on), *facts.span, self.settings.epoch)
+
+    def read(self, sample: Sample, notes: list[str]) -> Recording:
+        from physiohmm.io.features import read_features
+
+        if not sample.features:
+            return super().read(sample, notes)
+        table, left_out = read_features(sample.features, self.settings.epoch)
+        notes += left_out
+        if not (sample.signal or sample.beats):
+            return Recording(len(table.onsets) * self.settings.epoch, features=table)
+        recording = replace(super().read(sample, notes), features=table)
+        if sample.signal:
+            return recording
+        end = table.onsets[-1] + self.settings.epoch  # Beat times do not say when a recording ends.
+        return replace(recording, duration=max(recording.duration, end))
+
+    def extract_features(self, recording: Recording) -> tuple[FeatureTable, list[ChannelQuality]]:
+        from physiohmm.io.features import joined_features, table_quality
+
+        given, epoch = recording.features, self.settings.epoch
+        if given and not recording.channels and recording.beats is None:
+            return given, table_quality(given)
+
+        from physiohmm.signals.spectrogram import spectrogram
         from physiohmm.tasks.sleep.features.extract import features_and_quality
 
-        return features_and_quality(recording, self.epoch)
+        table, qualities = features_and_quality(recording, epoch)
+        if recording.eeg:
+            table = replace(table, spectrogram=spectrogram(recording.eeg[0], table.onsets, epoch))
+        if given:
+            return joined_features(table, given, epoch), qualities + table_quality(given)
+        return table, qualities
 
-    def n_state_groups(self, design: designs.Trained) -> int:
-        is_free = isinstance(design, designs.Generative) and not design.supervised
-        return 1 if is_free else len(self.labels)
+    def feature_versions(self, feature_names: Sequence[str]) -> dict[str, int]:
+        from physiohmm.tasks.sleep.features.sets import FEATURE_SETS
 
-    def trainer(self, design: designs.Trained) -> Trainer[FeatureTable]:
-        if isinstance(design, designs.Hybrid):
-            return HybridTrainer(design, self.labels, self.epoch)
-        assert isinstance(design, designs.Generative)
-        return GenerativeTrainer(design, self.labels, self.epoch)
+        sets = FEATURE_SETS.entries.values()
+        return {entry.name: entry.version for entry in sets if any(map(entry.owns, feature_names))}
 
-    def references(self, outcome: Outcome) -> Integers:
-        if outcome.reference is None:
-            return np.full(len(outcome.prediction.marks.labels), -1)
-        return outcome.reference.labels
+    def feature_plugins(self) -> list[Path]:
+        from physiohmm.tasks.sleep.features.sets import FEATURE_SETS
+
+        return list(FEATURE_SETS.plugins.values())
+
+    def annotate(
+        self, sample: Sample, annotation: Path, features: FeatureTable
+    ) -> tuple[FeatureTable, Annotations]:
+        from physiohmm.io.features import check_no_label_leak
+
+        is_table = sample.features and not (sample.channels or sample.beats)
+        rows = int((~features.missing).sum()) if is_table else None
+        start = recording_start(sample.signal) if sample.signal else None
+        hypnogram = self.read_hypnogram(
+            annotation, onsets=features.onsets, start=start, table_rows=rows
+        )
+        if sample.features:
+            check_no_label_leak(sample.features, features, hypnogram.labels)
+        asleep = np.flatnonzero((hypnogram.labels >= 0) & (hypnogram.labels != self.stages.wake))
+        if self.settings.trim_wake is None or not asleep.size:
+            return features, hypnogram
+        margin = round(self.settings.trim_wake * 60 / self.settings.epoch)
+        kept = slice(max(asleep[0] - margin, 0), asleep[-1] + margin + 1)
+        return features.cut(kept), hypnogram.cut(kept)
+
+    def new_predictor(
+        self,
+        settings: Generative | Hybrid | ScikitLearn,
+        examples: Nights,
+        rng: np.random.Generator,
+    ) -> Untrained[FeatureTable]:
+        return new_sleep_predictor(settings, examples, self.labels, self.settings.epoch)
+
+    def predict(
+        self, model: TrainedModel, example: Example[FeatureTable], decoder: str, seed: int
+    ) -> Prediction:
+        """A model of finer stages serves a study of coarser ones."""
+        predictor = model.predictor
+        assert isinstance(predictor, SleepPredictor)
+        learnt, merged = StageSet(model.labels, tuple(map(frozenset, model.covers))), None
+        if predictor.estimator.labels != model.labels:
+            if example.reference:
+                raise InputError("its states have no stage names, so it takes no annotations")
+        elif learnt != self.stages:
+            merged = merge_map(learnt, self.stages), self.stages.names
+        # Labels reach the model only when a partly scored night is to be finished.
+        known = example.reference.labels if self.settings.complete and example.reference else None
+        rng = recording_rng(seed, example.recording, len(example.features.onsets))
+        return predictor.predict(example.features, decoder, known, merged, rng)
 
     def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
-        subjects, references = [o.subject for o in outcomes], list(map(self.references, outcomes))
-        pairs = list(zip(references, (outcome.prediction for outcome in outcomes), strict=True))
+        from physiohmm.tasks.sleep.scoring.metrics import sleep_metrics
 
-        def confusions(way: str | None) -> Integers:
-            decoded = [p.alternatives[way] if way else p.marks.labels for _, p in pairs]
-            both = zip(references, decoded, strict=True)
-            return np.array([agreement.confusion(*own, len(self.labels)) for own in both])
+        return sleep_metrics(outcomes, list(map(self.references, outcomes)), self.stages, rng)
 
-        counts = confusions(None)
-        ways = {way: confusions(way) for way in ("viterbi", "posterior", "no_chain")}
-        bins = np.sum([agreement.calibration(own, p.probabilities) for own, p in pairs], axis=0)
-        rows = [row for o in outcomes for row in summaries.statistics_rows(o, self.stages)]
+    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+        from physiohmm.tasks.sleep.scoring import tables
+
+        stages = self.stages_named(outcomes[0].prediction.annotations.names)
         return {
-            "labels": list(self.labels),
-            **summary.pooled_scores(counts, subjects, self.labels, rng),
-            **{
-                way: summary.pooled_scores(c, subjects, self.labels, rng) for way, c in ways.items()
-            },
-            "chain_gain": summary.paired_difference(counts, ways["no_chain"], subjects, rng),
-            "calibration_error": summary.number(agreement.calibration_error(bins)),
-            "calibration": bins.tolist(),
-            "unscored": sum(int((own < 0).sum()) for own in references),
-            "sleep_statistics": summaries.statistics_agreement(rows),
-            "recordings": {
-                outcome.recording: {"subject": outcome.subject, **summary.scores(own, self.labels)}
-                for outcome, own in zip(outcomes, counts, strict=True)
-            },
+            "sleep_statistics": tables.statistics_table(outcomes, stages),
+            "review": tables.review_table(outcomes),
+            "nights": tables.nights_table(outcomes),
         }
 
-    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
-        statistics, review = [], []
-        for outcome in outcomes:
-            names = outcome.prediction.marks.names
-            free = StageSet(names, tuple(frozenset([name]) for name in names))
-            stages = self.stages if names == self.labels else free
-            statistics += summaries.statistics_rows(outcome, stages)
-            review += summaries.review_rows(outcome)
-        return {
-            "sleep_statistics": summaries.as_columns(statistics),
-            "review": summaries.as_columns(review),
-            "nights": summaries.as_columns([summaries.night_row(o) for o in outcomes]),
-        }
+    def stages_named(self, names: tuple[str, ...]) -> StageSet:
+        """The study's stages, unless `names` are those of free states."""
+        free = StageSet(names, tuple(frozenset([name]) for name in names))
+        return self.stages if names == self.labels else free
+
+    def report(self) -> "Report":
+        from physiohmm.tasks.sleep.report.page import SleepReport
+
+        return SleepReport("sleep staging")

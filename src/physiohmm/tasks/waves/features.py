@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from physiohmm.arrays import Floats
+from physiohmm.io.archive import stored
 from physiohmm.signals.ecg import RATE
 from physiohmm.signals.qrs import find_complexes
 
@@ -21,6 +22,7 @@ _COARSE = np.array([-48, -40, -32, -26, -20, -15, -10, -5, 0, 5, 10, 15, 20, 26,
 _BEAT = np.array([-88, -72, -60, -50, -42, -34, -26, -18, -10, 0, 10, 18, 26, 34, 44, 56, 72, 88])
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Leads:
     """Each of `signals` is (time,) in standard form. The first is the one that gets marked.

@@ -7,33 +7,35 @@ import numpy as np
 
 from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.evaluation.matching import TOLERANCE, within
-from physiohmm.signals.marks import Marks
+from physiohmm.io.archive import stored
+from physiohmm.signals.annotations import Annotations
 from physiohmm.tasks.waves.cycle import LABELS, may_follow
 
 _LONGEST_GAP = 4.0  # seconds between marked waves that can still be a pause
 _HALF_WAVES = np.array([0.05, 0.045, 0.09])  # seconds from peak to boundary, for want of a mark
 
 
+@stored
 @dataclass(frozen=True)
-class WaveMarks(Marks):
+class WaveAnnotations(Annotations):
     """`marked` (waves, 2) is False where an onset or an end is only the wave's peak."""
 
     marked: Booleans | None = None
 
 
-def boundaries(waves: Marks) -> Floats:
+def boundaries(waves: Annotations) -> Floats:
     """(waves, 2) onsets and ends."""
     return np.column_stack([waves.onsets, waves.onsets + waves.durations])
 
 
-def marked_boundaries(waves: Marks) -> Booleans:
+def marked_boundaries(waves: Annotations) -> Booleans:
     """(waves, 2) whether each onset and end is a real mark."""
-    if isinstance(waves, WaveMarks) and waves.marked is not None:
+    if isinstance(waves, WaveAnnotations) and waves.marked is not None:
         return waves.marked
     return np.ones((len(waves.labels), 2), bool)
 
 
-def marked_spans(waves: Marks, beats: Floats) -> Floats:
+def marked_spans(waves: Annotations, beats: Floats) -> Floats:
     """(spans, 2) runs of marked waves, between which none of the detected `beats` was skipped."""
     if not len(waves.labels):
         return np.empty((0, 2))
@@ -46,7 +48,7 @@ def marked_spans(waves: Marks, beats: Floats) -> Floats:
 
 
 def state_path(
-    waves: Marks, beats: Floats, rate: float, n_steps: int, states_per_part: int
+    waves: Annotations, beats: Floats, rate: float, n_steps: int, states_per_part: int
 ) -> tuple[Integers, Booleans]:
     """Each part cut evenly among its states, (steps,) with -1 where nothing is known.
 

@@ -1,35 +1,51 @@
-"""The task `waves`: mark the onset and the end of each P wave, QRS complex and T wave."""
+"""The task `waves`: ECG delineation, the onset and end of each P wave, QRS complex and T wave."""
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from physiohmm.arrays import Integers
 from physiohmm.errors import InputError
-from physiohmm.models.designs import Generative, Hybrid, Trained
+from physiohmm.io.records import Example
+from physiohmm.io.samples import Sample
+from physiohmm.models.prediction import Outcome
+from physiohmm.models.settings import Generative, Hybrid, Trained
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.ecg import ecg_quality, standard_ecg
 from physiohmm.signals.heartbeats import beats_in
 from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Recording
-from physiohmm.tasks.base import Outcome, Task, Trainer
+from physiohmm.tasks.base import Task, Untrained, register_task
 from physiohmm.tasks.unusable import unusable_table
 from physiohmm.tasks.waves.cycle import LABELS, PARTS
 from physiohmm.tasks.waves.features import Leads
-from physiohmm.tasks.waves.generative import CycleTrainer
-from physiohmm.tasks.waves.hybrid import HybridTrainer
-from physiohmm.tasks.waves.intervals import interval_tables
-from physiohmm.tasks.waves.scoring import reference_labels, wave_metrics
+from physiohmm.tasks.waves.models.predictor import new_hmm, new_hybrid
+from physiohmm.tasks.waves.scoring.boundaries import reference_labels, wave_metrics
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from physiohmm.reporting.page import Report
 
 
+@register_task
 class WavesTask(Task[Leads]):
-    labels = LABELS
-    recommended: Trained = Hybrid(members=2)  # The networks take most of the marking time.
-    kinds = frozenset({"discrete", "mixture", "autoregressive", "mealy", "duration", "hybrid"})
+    name = "waves"
+    kinds = (Generative, Hybrid)
+    recommended = Hybrid(members=2)  # The networks take most of the time in decoding.
     unused = frozenset({"amplitude", "context", "supervised", "selection", "topology"})
     most_values_per_step = 4_000  # A window of decoding has 41,000 steps.
 
-    def measure_with_quality(self, recording: Recording) -> tuple[Leads, list[ChannelQuality]]:
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return LABELS
+
+    def n_state_groups(self, model: Trained) -> int:
+        return len(PARTS)
+
+    def extract_features(self, recording: Recording) -> tuple[Leads, list[ChannelQuality]]:
         if not recording.ecg:
             raise InputError("marking waves needs a channel named under `ecg`")
         signals, qualities = [], []
@@ -38,20 +54,40 @@ class WavesTask(Task[Leads]):
             qualities.append(ecg_quality(lead, signals[-1]))
         return Leads(tuple(signals), beats_in(signals[0])), qualities
 
-    def n_state_groups(self, design: Trained) -> int:
-        return len(PARTS)
+    def annotate(
+        self, sample: Sample, annotation: Path, features: Leads
+    ) -> tuple[Leads, Annotations]:
+        from physiohmm.tasks.waves.annotations import read_wave_boundaries
 
-    def trainer(self, design: Trained) -> Trainer[Leads]:
-        if isinstance(design, Hybrid):
-            return HybridTrainer(design)
-        assert isinstance(design, Generative)
-        return CycleTrainer(design)
+        return features, read_wave_boundaries(annotation)
+
+    def new_predictor(
+        self,
+        settings: Generative | Hybrid,
+        examples: Sequence[Example[Leads]],
+        rng: np.random.Generator,
+    ) -> Untrained[Leads]:
+        if isinstance(settings, Hybrid):
+            return new_hybrid(settings, examples, rng)
+        return new_hmm(settings, examples, rng)
 
     def references(self, outcome: Outcome) -> Integers:
-        return reference_labels(outcome.prediction.marks, outcome.reference)
+        return reference_labels(outcome.prediction.annotations, outcome.reference)
 
     def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
         return wave_metrics(outcomes, rng)
 
-    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
+    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+        from physiohmm.tasks.waves.scoring.intervals import interval_tables
+
         return interval_tables(outcomes) | {"unusable": unusable_table(outcomes)}
+
+    def export(self, stem: Path, annotations: Annotations) -> None:
+        from physiohmm.tasks.waves.annotations import write_wave_boundaries
+
+        write_wave_boundaries(f"{stem}.waves", annotations)
+
+    def report(self) -> "Report":
+        from physiohmm.tasks.waves.report import WavesReport
+
+        return WavesReport("ECG wave boundaries", "tick")

@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from physiohmm.errors import InputError
+from physiohmm.arrays import Floats
+from physiohmm.errors import InputError, PluginError
 from physiohmm.signals.ecg import ecg_quality, standard_ecg
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.heartbeats import beats_in
 from physiohmm.signals.quality import ChannelQuality, amplitude_fault
-from physiohmm.signals.recording import Recording
-from physiohmm.signals.screening import screen
+from physiohmm.signals.recording import Channel, Recording
+from physiohmm.signals.screening import Screened, screen
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.columns import Columns, feature_table
-from physiohmm.tasks.sleep.features.eeg import eeg_columns
-from physiohmm.tasks.sleep.features.emg import emg_columns
-from physiohmm.tasks.sleep.features.eog import eog_columns
-from physiohmm.tasks.sleep.features.heart import heart_columns
+from physiohmm.tasks.sleep.features.sets import BEATS, FEATURE_SETS, FeatureSet
 
-_MEASURES = {"eeg": eeg_columns, "eog": eog_columns, "emg": emg_columns}
+_SCREENED = ("eeg", "eog", "emg")
 
 
 def extract_features(recording: Recording, epoch: float) -> FeatureTable:
@@ -36,22 +34,25 @@ def features_and_quality(
     onsets = epoch_onsets(recording.duration, epoch)
     sources: dict[str, Columns] = {}
     qualities, eeg_steps = [], dict[int, float]()
-    for role, measure in _MEASURES.items():
-        channels = getattr(recording, role)
-        for index in range(len(channels)):
-            screened = screen(channels[index], role, eeg_steps)
+    for role, channels in recording.channels.items():
+        for index in range(len(channels) if _sets_of(role) else 0):
+            screened = Screened(channels[index], (), {})
+            if role in _SCREENED:
+                screened = screen(screened.channel, role, eeg_steps)
             eeg_steps = eeg_steps or dict(screened.gain_steps)
-            sources[f"{role}{index + 1}"] = columns = measure(screened.channel, onsets, epoch)
+            sources[f"{role}{index + 1}"] = columns = _columns(
+                role, screened.channel, onsets, epoch
+            )
             name, fault = screened.channel.name, amplitude_fault(screened.channel, role)
             qualities.append(ChannelQuality(name, _share(columns), screened.notes, fault))
             del screened  # Channels may be read on demand, and one of several days is large.
     if recording.beats is not None:
-        sources["heart"] = heart_columns(recording.beats, onsets, epoch)
+        sources["heart"] = _columns(BEATS, recording.beats, onsets, epoch)
         qualities.append(ChannelQuality("beat times", _share(sources["heart"])))
     elif recording.ecg:
         ecg = standard_ecg(lead := recording.ecg[0])
         readable = ecg_quality(lead, ecg).usable_share
-        sources["heart"] = heart_columns(beats_in(ecg), onsets, epoch)
+        sources["heart"] = _columns(BEATS, beats_in(ecg), onsets, epoch)
         share = _share(sources["heart"])
         notes = ("too few normal RR intervals",) if share < readable - 0.1 else ()
         qualities.append(ChannelQuality(lead.name, share, notes))
@@ -59,6 +60,20 @@ def features_and_quality(
         raise InputError("Sleep features need an EEG, EOG, EMG or ECG channel, or beat times.")
     uncalibrated = tuple(quality.name for quality in qualities if quality.amplitude_fault)
     return feature_table(onsets, sources, uncalibrated), qualities
+
+
+def _sets_of(role: str) -> list[FeatureSet]:
+    return [features for features in FEATURE_SETS.entries.values() if role in features.roles]
+
+
+def _columns(role: str, source: Channel | Floats, onsets: Floats, epoch: float) -> Columns:
+    columns: Columns = {}
+    for features in _sets_of(role):
+        added = features.extract(source, onsets, epoch)
+        if both := sorted(columns.keys() & added.keys()):
+            raise PluginError(f"the feature {both[0]!r} exists already; choose another name")
+        columns |= added
+    return columns
 
 
 def _share(columns: Columns) -> float:

@@ -1,0 +1,1 @@
+"""What `import physiohmm` offers, over the code that the workflow runs."""

@@ -1,0 +1,189 @@
+"""Features and hypnograms as DataFrames."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from physiohmm.errors import InputError
+from physiohmm.io.annotations import LabelList
+from physiohmm.io.events import Events
+from physiohmm.io.features import feature_table_of, read_features
+from physiohmm.io.parquet import UNCALIBRATED
+from physiohmm.io.recordings import read_recording
+from physiohmm.io.tables import check_distinct, column_name
+from physiohmm.signals.annotations import Annotations
+from physiohmm.signals.clock import ClockTime
+from physiohmm.signals.epochs import epoch_onsets
+from physiohmm.signals.quality import no_usable_signal
+from physiohmm.signals.recording import Recording
+from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.settings import TaskSettings
+from physiohmm.tasks.sleep.task import SleepTask
+
+Stages = str | Sequence[str] | Mapping[str, Sequence[str]]
+Table = pd.DataFrame | Path | str
+
+
+def sleep_features(recording: Any, *, epoch: float = 30.0, **channels: Any) -> pd.DataFrame:
+    """Extract the features that a study would, those of loaded plug-ins included.
+
+    Parameters
+    ----------
+    recording : Recording, path or mne.io.Raw
+    epoch : float
+        Seconds in an epoch.
+    **channels
+        For a path or an MNE object, the arguments of `read_recording`, such as ``eeg="C4-M1"``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each whole epoch, with `onset` in seconds and a column for each feature. A
+        channel's features are NaN where it has no usable signal.
+    """
+    table = extracted(sleep_task(epoch=epoch), as_recording(recording, channels))
+    frame = pd.DataFrame(table.columns())
+    frame.attrs[UNCALIBRATED] = list(table.uncalibrated)
+    return frame
+
+
+def read_hypnogram(
+    source: Any,
+    recording: Any = None,
+    *,
+    stages: Stages = "aasm",
+    epoch: float = 30.0,
+    coding: str | Mapping[int, str] | None = None,
+    label_column: str | None = None,
+    label_duration: float | None = None,
+) -> pd.DataFrame:
+    """Read a scored hypnogram, and lay it on the epochs of its recording.
+
+    Parameters
+    ----------
+    source : path, mne.Annotations or DataFrame
+        A file in any format that a study reads, or a table with `onset`, `duration` and `label`.
+    recording : Recording, path, mne.io.Raw or DataFrame of features, optional
+        Its epochs become the rows, and a file with a clock of its own is aligned to its start.
+        Without it, the rows span the hypnogram.
+    stages, epoch, coding, label_column, label_duration
+        As in a study's settings. `coding` says what integer labels mean.
+
+    Returns
+    -------
+    DataFrame
+        `onset` and `duration` in seconds, and `label`, which is missing in an unscored epoch.
+    """
+    task = sleep_task(
+        stages=stages,
+        epoch=epoch,
+        coding=coding,
+        label_column=label_column,
+        label_duration=label_duration,
+    )
+    onsets, start = None, None
+    if isinstance(recording, pd.DataFrame):
+        onsets = as_feature_table(recording, task.settings.epoch).onsets
+    elif recording is not None:
+        header = as_recording(recording, {})
+        onsets, start = epoch_onsets(header.duration, task.settings.epoch), header.start
+    return as_hypnogram(source, task, onsets=onsets, start=start).to_data_frame()
+
+
+def sleep_task(**settings: Any) -> SleepTask:
+    """The sleep task with these settings. Raises InputError for a wrong one."""
+    try:
+        return SleepTask(TaskSettings(**settings))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{fault['loc'][0]}: {fault['msg'].removeprefix('Input ')}") from None
+
+
+def as_recording(source: Any, channels: Mapping[str, Any]) -> Recording:
+    """A Recording as it is; else the named channels of a path or an MNE object."""
+    if not isinstance(source, Recording):
+        return read_recording(source, **channels)
+    if channels:
+        raise InputError(f"a Recording has its channels already, so leave `{min(channels)}` out")
+    return source
+
+
+def extracted(task: SleepTask, recording: Recording) -> FeatureTable:
+    """A recording's features. Raises InputError if it has none at all."""
+    table, qualities = task.extract_features(recording)
+    if table.missing.all():
+        raise InputError(no_usable_signal(note for quality in qualities for note in quality.notes))
+    return table
+
+
+def as_feature_table(source: Table, epoch: float, name: str = "the features") -> FeatureTable:
+    """A DataFrame or a file, by the rules for a study's feature tables."""
+    if isinstance(source, str | PathLike):
+        table, notes = read_features(source, epoch)
+    elif isinstance(source, pd.DataFrame):
+        table, notes = _from_frame(source, epoch, Path(name))
+    else:
+        raise InputError(f"{name} must be a DataFrame or a path, not {type(source).__name__}")
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return table
+
+
+def _from_frame(frame: pd.DataFrame, epoch: float, name: Path) -> tuple[FeatureTable, list[str]]:
+    frame = frame.reset_index() if frame.index.name == "onset" else frame
+    header = [column_name(str(title)) for title in frame.columns]
+    check_distinct(name, header)
+    columns = {
+        title: column.to_numpy(float, na_value=np.nan)
+        for title, (_, column) in zip(header, frame.items(), strict=True)
+        if pd.api.types.is_numeric_dtype(column)
+    }
+    table, notes = feature_table_of(name, header, columns, epoch)
+    if UNCALIBRATED not in frame.attrs:
+        return table, notes
+    # These are our own features, which keep the order that they have in a study of signals.
+    names = tuple(title for title in header if title in table.names)
+    values = table.values[:, list(map(table.names.index, names))]
+    return replace(
+        table, values=values, names=names, uncalibrated=tuple(frame.attrs[UNCALIBRATED])
+    ), notes
+
+
+def as_hypnogram(
+    source: Any, task: SleepTask, name: str = "the labels", **alignment: Any
+) -> Annotations:
+    """A file, a table, MNE annotations or one label for each epoch, as the task's stages."""
+    if isinstance(source, str | PathLike):
+        return task.read_hypnogram(Path(source), **alignment)
+    return task.read_hypnogram(Path(name), events=_events(source, name), **alignment)
+
+
+def _events(source: Any, name: str) -> Events | LabelList:
+    if hasattr(source, "description") and hasattr(source, "orig_time"):
+        start = source.orig_time and ClockTime.of(source.orig_time)
+        return Events(source.onset, source.duration, _texts(source.description), start)
+    if not isinstance(source, pd.DataFrame):
+        if np.ndim(source) != 1:
+            raise InputError(f"{name} must be a DataFrame, a path or one label for each epoch")
+        return LabelList(_texts(source))
+    source = source.reset_index() if source.index.name == "onset" else source
+    if not {"onset", "duration", "label"} <= set(source.columns):
+        raise InputError(f"{name} need the columns `onset`, `duration` and `label`")
+    times = source[["onset", "duration"]].apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    if not np.isfinite(times).all() or source.onset.dtype.kind in "mM":
+        raise InputError(f"{name}: every `onset` and `duration` must be a number of seconds")
+    return Events(times[:, 0], times[:, 1], _texts(source["label"]), None)
+
+
+def _texts(labels: Any) -> tuple[str, ...]:
+    return tuple(
+        "?" if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label)
+        for label in labels
+    )

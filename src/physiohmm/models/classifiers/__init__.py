@@ -1,0 +1,1 @@
+"""The classifiers that a hybrid model can put in front of its chain."""

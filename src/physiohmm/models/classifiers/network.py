@@ -1,0 +1,257 @@
+"""A small convolutional network over time, in NumPy.
+
+Each step is embedded on its own, and residual convolutions with growing dilations then look
+further around it. One output scores the step's label, another its label given the previous one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+from physiohmm.io.archive import stored
+
+_CROP = 96
+_CROPS_AT_ONCE = 8
+_LEAST_SHARE = 1e-4
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """A network's size, and how it is trained.
+
+    `drift` and `noise` are the standard deviations of what is added to the inputs, once for each
+    crop and at each step. `chained` weighs the loss of `chained_gradient`.
+    """
+
+    hidden: int
+    updates: int
+    dilations: tuple[int, ...] = (1, 2, 4, 8, 16)
+    rate: float = 3e-3
+    decay: float = 0.1
+    dropout: float = 0.2
+    drift: float = 0.5
+    noise: float = 0.1
+    channels: int = 48
+    chained: float = 0.0
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`layers` holds each layer's weights (inputs + 1, outputs), whose last row is the bias."""
+
+    layers: list[Floats]
+    dilations: tuple[int, ...]
+    n_labels: int
+
+    def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
+        """For standardised (time, features): log P(label) (time, labels), and
+        log P(label | previous label) (time, previous, labels).
+        """
+        # Mirrored ends hide how far a step is from either end, which can give its label away.
+        reach = sum(self.dilations)
+        padded = np.pad(np.nan_to_num(inputs), ((reach, reach), (0, 0)), mode="symmetric")
+        outputs = self.run(padded.astype(np.float32)[None])[0][0, reach : reach + len(inputs)]
+        scores = outputs.astype(float).reshape(len(inputs), 1 + self.n_labels, self.n_labels)
+        return log_softmax(scores[:, 0]), log_softmax(scores[:, 1:] + scores[:, :1])
+
+    def run(
+        self, inputs: Floats, masks: Iterator[Floats] | None = None
+    ) -> tuple[Floats, list[tuple[Floats, Floats]]]:
+        """Outputs (crops, time, outputs), and each layer's input and the slope of its output."""
+        trace = []
+
+        def layer(number: int, seen: Floats, *, rectified: bool) -> Floats:
+            weights = self.layers[number]
+            outputs = (seen.reshape(-1, seen.shape[2]) @ weights[:-1]).reshape(*seen.shape[:2], -1)
+            outputs += weights[-1]
+            slopes = np.ones(1, np.float32)
+            if rectified:
+                slopes = (outputs > 0) * (slopes if masks is None else next(masks))
+                outputs *= slopes
+            trace.append((seen, slopes))
+            return np.asarray(outputs)
+
+        state = layer(1, layer(0, inputs, rectified=True), rectified=False)
+        for number, dilation in enumerate(self.dilations, 2):
+            state = state + layer(number, _with_neighbours(state, dilation), rectified=True)
+        return layer(-1, layer(-2, state, rectified=True), rectified=False), trace
+
+    def gradients(self, trace: list[tuple[Floats, Floats]], errors: Floats) -> list[Floats]:
+        """Each layer's gradient, given that of the outputs."""
+        gradients = list(self.layers)
+
+        def back(number: int, errors: Floats) -> Floats:
+            seen, slopes = trace[number]
+            flat = (errors * slopes).reshape(-1, errors.shape[2])
+            gradients[number] = np.vstack([seen.reshape(len(flat), -1).T @ flat, flat.sum(axis=0)])
+            if number == 0:
+                return flat
+            return np.asarray((flat @ self.layers[number][:-1].T).reshape(seen.shape))
+
+        errors = back(-2, back(-1, errors))
+        for number, dilation in reversed(list(enumerate(self.dilations, 2))):
+            present, earlier, later = np.split(back(number, errors), 3, axis=2)
+            errors = errors + present
+            errors[:, :-dilation] += earlier[:, dilation:]
+            errors[:, dilation:] += later[:, :-dilation]
+        back(0, back(1, errors))
+        return gradients
+
+
+def fit_network(
+    sequences: Sequence[Floats],
+    labels: Sequence[Integers],
+    n_labels: int,
+    config: TrainingConfig,
+    rng: np.random.Generator,
+) -> tuple[Network, Floats]:
+    """AdamW on random crops. Returns the network, and its log-likelihood as training went on."""
+    network = _untrained(sequences[0].shape[1], n_labels, config, rng)
+    means, squares = ([np.zeros_like(layer) for layer in network.layers] for _ in range(2))
+    crops, likelihoods = _crops(sequences, labels, config, rng), np.zeros(config.updates)
+    masks = _Dropout(network, config.dropout, rng)
+    for update in range(config.updates):
+        inputs, targets = next(crops)
+        outputs, trace = network.run(inputs, masks.draw())
+        likelihoods[update], errors = loss_gradient(outputs, targets, n_labels)
+        if config.chained:
+            errors += config.chained * chained_gradient(outputs, targets, n_labels)[1]
+        progress = (update + 1) / config.updates
+        rate = config.rate * min(progress / 0.05, 1.02 - progress)
+        step = rate * (1 - 0.99 ** (update + 1)) ** 0.5 / (1 - 0.9 ** (update + 1))
+        parts = zip(network.layers, network.gradients(trace, errors), means, squares, strict=True)
+        for weights, gradient, mean, square in parts:
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient * gradient - square)
+            weights[:-1] *= 1 - rate * config.decay
+            weights -= step * mean / (np.sqrt(square) + 1e-8)
+    history = [part.mean() for part in np.array_split(likelihoods, min(20, config.updates))]
+    return network, np.array(history)
+
+
+def updates_for(n_labelled: int, passes: int | None) -> int:
+    """By default 18 passes, with a floor for small studies and a ceiling for huge ones."""
+    updates = (passes or 18) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
+    return updates if passes else min(max(updates, 150), 6000)
+
+
+def default_passes(n_labelled: int) -> int:
+    """The passes over `n_labelled` steps that the default number of updates comes to, rounded."""
+    return max(1, round(updates_for(n_labelled, None) * _CROP * _CROPS_AT_ONCE / n_labelled))
+
+
+def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
+    """Both outputs' mean log-likelihood of `targets` (crops, time), and minus its gradient."""
+    scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels)
+    errors = np.zeros_like(scores)
+    count, total = max(int((targets >= 0).sum()), 1), 0.0
+    previous = np.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=-1)
+    for paired in (False, True):
+        crop, time = at = np.nonzero((targets >= 0) & ((previous >= 0) | (not paired)))
+        given = crop, time, 1 + previous[at]
+        logs = log_softmax(scores[crop, time, 0] + (scores[given] if paired else 0))
+        right = np.arange(len(logs)), targets[at]
+        total += float(logs[right].sum()) / count
+        wrong = np.exp(logs)
+        wrong[right] -= 1
+        errors[crop, time, 0] += wrong / count
+        if paired:
+            errors[given] = wrong / count
+    return total, errors.reshape(outputs.shape)
+
+
+def chained_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
+    """Like `loss_gradient`, for each label's probability at the end of the chain of paired outputs.
+
+    A network that is given the true previous label relies on it, and decoding has no such label.
+    """
+    scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels).swapaxes(0, 1)
+    arcs = np.exp(log_softmax(scores[:, :, 1:] + scores[:, :, :1]))
+    shares = np.full((len(arcs) + 1, len(targets), 1, n_labels), 1 / n_labels, arcs.dtype)
+    for time, step_arcs in enumerate(arcs):
+        np.matmul(shares[time], step_arcs, out=shares[time + 1])
+    right = targets.T[..., None, None] == np.arange(n_labels)
+    count = max(int(right.sum()), 1)
+    pulls = (-1 / count * right / (shares[1:] + _LEAST_SHARE)).astype(arcs.dtype)
+    for time in range(len(arcs) - 1, 0, -1):
+        pulls[time - 1] += pulls[time] @ arcs[time].swapaxes(1, 2)
+    pulled = arcs * pulls
+    errors = shares[:-1].swapaxes(2, 3) * (pulled - arcs * pulled.sum(axis=3, keepdims=True))
+    errors = np.concatenate([errors.sum(axis=2, keepdims=True), errors], axis=2)
+    likelihood = np.log(shares[1:][right] + _LEAST_SHARE).sum() / count
+    return float(likelihood), errors.swapaxes(0, 1).reshape(outputs.shape)
+
+
+def log_softmax(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
+
+
+def _with_neighbours(state: Floats, dilation: int) -> Floats:
+    size = state.shape[2]
+    stacked = np.zeros((*state.shape[:2], 3 * size), state.dtype)
+    stacked[..., :size] = state
+    stacked[:, dilation:, size : 2 * size] = state[:, :-dilation]
+    stacked[:, :-dilation, 2 * size :] = state[:, dilation:]
+    return stacked
+
+
+def _untrained(
+    n_inputs: int, n_labels: int, config: TrainingConfig, rng: np.random.Generator
+) -> Network:
+    hidden, channels = config.hidden, config.channels
+    shapes = [(n_inputs, hidden, 1.4), (hidden, channels, 1.0)]
+    shapes += [(3 * channels, channels, 0.4) for _ in config.dilations]
+    shapes += [(channels, 2 * channels, 1.0), (2 * channels, (1 + n_labels) * n_labels, 0.1)]
+    layers = [
+        np.vstack([rng.normal(0, gain / n**0.5, (n, m)), np.zeros(m)]).astype(np.float32)
+        for n, m, gain in shapes
+    ]
+    return Network(list(layers), config.dilations, n_labels)
+
+
+class _Dropout:
+    """Masks cut from one long random pattern, since drawing each anew costs as much as a layer."""
+
+    def __init__(self, network: Network, share: float, rng: np.random.Generator) -> None:
+        layers = [network.layers[0], *network.layers[2:-1]]
+        self._widths = [weights.shape[1] for weights in layers]
+        self._rng = rng
+        kept = rng.random(4 * _CROPS_AT_ONCE * _CROP * max(self._widths)) >= share
+        self._pattern = (kept / (1 - share)).astype(np.float32)
+
+    def draw(self) -> Iterator[Floats]:
+        for width in self._widths:
+            size = _CROPS_AT_ONCE * _CROP * width
+            first = self._rng.integers(len(self._pattern) - size)
+            yield self._pattern[first : first + size].reshape(_CROPS_AT_ONCE, _CROP, width)
+
+
+def _crops(
+    sequences: Sequence[Floats],
+    labels: Sequence[Integers],
+    config: TrainingConfig,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Floats, Integers]]:
+    """Stretches around random labelled steps, mirrored at the ends and disturbed."""
+    lengths = np.array(list(map(len, labels)))
+    starts = lengths.cumsum() - lengths
+    values, targets = np.concatenate(sequences, dtype=np.float32), np.concatenate(labels)
+    targets = np.where(np.isnan(values[:, 0]), -1, targets)
+    np.nan_to_num(values, copy=False)
+    labelled = np.flatnonzero(targets >= 0)
+    noise = rng.standard_normal((50 * _CROP, values.shape[1]), np.float32)
+    while True:
+        anchors = rng.choice(labelled, (_CROPS_AT_ONCE, 1))
+        owners = np.searchsorted(starts, anchors, side="right") - 1
+        first, length = starts[owners], lengths[owners]
+        times = anchors - first - rng.integers(_CROP, size=anchors.shape) + np.arange(_CROP)
+        folded = times % (2 * length)
+        rows = first + np.minimum(folded, 2 * length - 1 - folded)
+        inputs = values[rows] + config.noise * noise[rng.integers(len(noise), size=rows.shape)]
+        # People differ by more than epochs do: each crop gets an offset of its own.
+        inputs += config.drift * rng.standard_normal((len(rows), 1, values.shape[1]), np.float32)
+        yield inputs, np.where((times >= 0) & (times < length), targets[rows], -1)

@@ -1,0 +1,120 @@
+"""What an estimator learns from."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.io.archive import stored
+
+Input = TypeVar("Input")
+Item = TypeVar("Item")
+
+_MOST_ROWS = 200_000
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class TrainingSet(Generic[Input]):
+    """Sequences with a label for each step.
+
+    Attributes
+    ----------
+    sequences : sequence
+        Usually arrays of shape (time, features).
+    labels : sequence of ndarray, shape (time,)
+        Indices into `names`, or -1 for a step without a label.
+    names : tuple of str
+    groups : sequence of str, or None
+        Each sequence's subject.
+    trusted : sequence of ndarray, shape (time,), or None
+        False where a label was only guessed.
+    """
+
+    sequences: Sequence[Input]
+    labels: Sequence[Integers]
+    names: tuple[str, ...]
+    groups: Sequence[str] | None = None
+    trusted: Sequence[Array] | None = None
+
+    @property
+    def n_labelled(self) -> int:
+        return count_labelled(self.labels)
+
+    @property
+    def n_groups(self) -> int:
+        return len(set(self.groups or range(len(self.labels))))
+
+    @property
+    def present_labels(self) -> Integers:
+        return np.setdiff1d(np.concatenate(self.labels), [-1])
+
+    @property
+    def shrinkage(self) -> float:
+        """For a covariance. That of few subjects does not carry over to the next."""
+        return 0.01 if self.groups is None else min(0.5, 3 / self.n_groups)
+
+    @property
+    def stride(self) -> int:
+        """Scalers and codebooks see every nth step, so that a large cohort costs no more."""
+        return 1 + sum(map(len, self.labels)) // _MOST_ROWS
+
+    def sample(self, arrays: Sequence[Array]) -> Array:
+        """Every `stride`-th row of one array for each sequence, joined."""
+        stride = self.stride
+        return np.concatenate([array[::stride].copy() for array in arrays])
+
+    def sample_weights(self) -> Floats | None:
+        """Weights for the rows of `sample`, so that one subject's long stage does not define it."""
+        if self.groups is None:
+            return None
+        size = len(self.names) + 1
+        counts: dict[str, Array] = defaultdict(lambda: np.zeros(size))
+        pairs = list(zip(self.groups, self.labels, strict=True))
+        for group, labels in pairs:
+            counts[group] += np.bincount(labels + 1, minlength=size)
+        return self.sample([counts[group][labels + 1] ** -0.5 for group, labels in pairs])
+
+
+@dataclass(frozen=True)
+class Mapped(Sequence[Item]):
+    """`function` of each item, computed on every access so that a cohort is never held twice."""
+
+    function: Callable[[Any], Item]
+    items: Sequence[Any]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self.function, self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        selected = self.items[index]
+        return (
+            Mapped(self.function, selected) if isinstance(index, slice) else self.function(selected)
+        )
+
+
+def count_labelled(labels: Sequence[Integers]) -> int:
+    """How many steps have a label."""
+    return sum(int((sequence >= 0).sum()) for sequence in labels)
+
+
+def with_context(inputs: Floats, reach: int) -> Floats:
+    """(time, 2 * inputs): each row, and a triangular mean of the known rows within `reach`.
+
+    The ends are mirrored, so that nothing shows how near they are. A missing row stays missing.
+    """
+    known = ~np.isnan(inputs)
+    both = np.hstack([np.where(known, inputs, 0), known])
+    padded = np.pad(both, ((reach, reach), (0, 0)), mode="symmetric")
+    sums = np.zeros(both.shape)
+    for shift in range(2 * reach + 1):
+        sums += (reach + 1 - abs(shift - reach)) * padded[shift : shift + len(inputs)]
+    totals, weights = np.split(sums, 2, axis=1)
+    weights[(weights == 0) | ~known.any(axis=1, keepdims=True)] = np.nan
+    return np.hstack([inputs, totals / weights])

@@ -1,0 +1,116 @@
+"""Everything that a report is made from."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from physiohmm.evaluation.bootstrap import FEWEST_SUBJECTS
+from physiohmm.io.records import Audit, Example
+from physiohmm.io.samples import Sample
+from physiohmm.io.stages import StageSet, stage_set
+from physiohmm.models.estimator import Estimator
+from physiohmm.models.prediction import Outcome
+
+if TYPE_CHECKING:
+    from physiohmm.reporting.document import Document
+
+
+class Describable(Protocol):
+    """What the report asks of a trained model."""
+
+    @property
+    def estimator(self) -> Estimator[Any, Any, Any, Any]: ...
+
+    def describe_inputs(self) -> str: ...
+
+    def write_details(self, document: "Document", data: "ReportData", name: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class ModelResults:
+    """One model of the study.
+
+    Attributes
+    ----------
+    metrics : dict
+        What its metrics.json holds.
+    predictor : Describable
+        The model that is kept, trained on all training rows.
+    outcomes : callable
+        Reads its predictions.
+    merit : float or None
+        The score by which it is ranked.
+    origin : str or None
+        Where it comes from, unless it was trained in this study.
+    """
+
+    metrics: dict[str, Any]
+    predictor: Describable
+    outcomes: Callable[[], list[Outcome]]
+    merit: float | None
+    origin: str | None = None
+
+    @property
+    def is_scored(self) -> bool:
+        return bool(self.metrics["n_recordings"])
+
+    @property
+    def is_trained_here(self) -> bool:
+        return self.origin is None
+
+
+@dataclass(frozen=True)
+class ReportData:
+    """Outcomes and examples are read only when asked for, since a cohort's are large.
+
+    `credit` is a named data set's, and `provenance` what provenance.json holds.
+    """
+
+    name: str
+    samples: Sequence[Sample]
+    models: Mapping[str, ModelResults]
+    audit: Audit
+    examples: Callable[[Sequence[str]], Iterator[Example[Any]]]
+    synthetic: bool
+    credit: str | None
+    provenance: dict[str, Any]
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        settings: Mapping[str, Any] = self.provenance["settings"]
+        return settings
+
+    @cached_property
+    def ranked(self) -> dict[str, ModelResults]:
+        """Best first. A model that was tested on its stages training data cannot win."""
+
+        def standing(name: str) -> tuple[bool, bool, float]:
+            model = self.models[name]
+            return model.merit is None, bool(model.metrics["seen_in_training"]), -(model.merit or 0)
+
+        return {name: self.models[name] for name in sorted(self.models, key=standing)}
+
+    @property
+    def scored(self) -> dict[str, ModelResults]:
+        return {name: model for name, model in self.ranked.items() if model.is_scored}
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether enough subjects were scored for a bootstrap."""
+        return any(m.metrics["n_subjects"] >= FEWEST_SUBJECTS for m in self.models.values())
+
+    @property
+    def leader(self) -> str:
+        """The model whose recordings are drawn."""
+        return next(iter(self.ranked))
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        """The leader's, by recording."""
+        return {outcome.recording: outcome for outcome in self.models[self.leader].outcomes()}
+
+    def stages(self, names: tuple[str, ...]) -> StageSet:
+        """The study's stages, unless `names` are those of free states."""
+        stages = stage_set(self.settings["stages"] or "aasm")
+        return stages if stages.names == names else stage_set(names)

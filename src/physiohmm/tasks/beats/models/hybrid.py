@@ -1,0 +1,195 @@
+"""Trees weigh a beat's HMM scores, shape and timing; a chain links successive beats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from physiohmm.arrays import Floats, Integers
+from physiohmm.io.archive import stored
+from physiohmm.markov import HMM, MarkovChain, Scores
+from physiohmm.models.bank import BankEstimator
+from physiohmm.models.classifiers.trees import Trees, fit_trees
+from physiohmm.models.curves import TrainingCurve
+from physiohmm.models.estimator import Lattice
+from physiohmm.models.hybrid import (
+    Chain,
+    Classifier,
+    ClassifierFit,
+    HeldOut,
+    HybridEstimator,
+)
+from physiohmm.models.kinds import Mixture
+from physiohmm.models.prediction import Prediction
+from physiohmm.models.settings import Hybrid
+from physiohmm.models.training_set import TrainingSet
+from physiohmm.models.transitions import NamedChain
+from physiohmm.tasks.beats.classes import LABELS
+from physiohmm.tasks.beats.context import describe
+from physiohmm.tasks.beats.features import Beats, typical_beat
+from physiohmm.tasks.beats.models.augmentation import augmented
+from physiohmm.tasks.beats.models.bank import DEFAULTS, shape_sample
+from physiohmm.tasks.beats.models.prediction import decoded_beats
+from physiohmm.tasks.beats.shapes import steps
+from physiohmm.tasks.predictor import Predictor
+
+if TYPE_CHECKING:
+    from physiohmm.reporting.data import ReportData
+    from physiohmm.reporting.document import Document
+
+Rows = tuple[Floats, Integers, Floats]
+"""What the trees learn from: values (beats, features), labels and weights (beats,)."""
+
+_ROUNDS = 150
+_MOST_ALIKE = 600  # beats of one class from one recording
+_BALANCE = 0.75  # a recording's beats of one class weigh their count to this power
+_COPIES = 16  # augmented ones, of each recording
+_MOST_COPIES = 1000
+_COPY_WEIGHT = 0.4
+_CHAIN_WEIGHT = 0.3
+_V = LABELS.index("V")
+
+
+@stored
+@dataclass(eq=False, repr=False)
+class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
+    """Gradient-boosted trees over each beat's context and its likelihood under each class's HMM.
+
+    Attributes
+    ----------
+    prior_odds : tuple of float
+        A factor for each class, since weighting and augmentation overstate S and V.
+    without_signal : tuple of float
+        The probabilities of a beat that has no signal. Most beats are normal.
+    bank : BankEstimator
+    members : tuple of Trees
+    """
+
+    prior_odds: tuple[float, ...] = (1, 0.3, 0.3, 1, 1)
+    without_signal: tuple[float, ...] = (0.96, 0.01, 0.01, 0.01, 0.01)
+    bank: BankEstimator = field(init=False)
+    members: tuple[Trees, ...] = field(init=False)
+
+    def prepare(self, settings: Hybrid, data: TrainingSet[Beats], rng: np.random.Generator) -> Rows:
+        shapes = Mixture(states=8, components=2, restarts=2, max_iterations=10).filled(DEFAULTS)
+        self.bank = BankEstimator(shapes).fit(shape_sample(data, rng, with_differences=True), rng)
+        recorded = list(zip(data.sequences, data.labels, strict=True))
+        donors = [
+            beats.shapes[known == _V] for beats, known in recorded if (known == _V).sum() >= 10
+        ]
+        parts = [
+            self._rows((beats.shapes, beats.differences, beats.context), known, _MOST_ALIKE, 1, rng)
+            for beats, known in recorded
+            if (known >= 0).any()
+        ]
+        for beats, known in (recorded * _COPIES)[:_MOST_COPIES]:
+            if run := augmented(beats, known, donors, rng):
+                typical = typical_beat(run.shapes, run.intervals)
+                after = np.append(run.intervals[1:], np.nan)
+                context = describe(run.shapes, typical, run.intervals, after)
+                views = run.shapes, run.shapes - typical, context
+                parts.append(self._rows(views, run.labels, _MOST_ALIKE // 10, _COPY_WEIGHT, rng))
+        values, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+        return values, labels, weights / weights.mean()
+
+    def train_member(
+        self, settings: Hybrid, prepared: Rows, member: int, rng: np.random.Generator
+    ) -> Trees:
+        return fit_trees(*prepared, len(LABELS), settings.passes or _ROUNDS, rng)
+
+    def combine(
+        self, settings: Hybrid, prepared: Rows, members: Sequence[Trees]
+    ) -> ClassifierFit[Floats]:
+        self.members = tuple(members)
+        curves = [
+            TrainingCurve(trees.history, "scheduled", True, group="trees") for trees in members
+        ]
+        return ClassifierFit([*self.bank.curves, *curves], {"passes": _ROUNDS})
+
+    def log_scores(self, sequence: Beats) -> Floats:
+        probabilities = np.tile(self.without_signal, (len(sequence.times), 1))
+        if (present := ~sequence.missing).any():
+            values = self._inputs(sequence.shapes, sequence.differences, sequence.context)[present]
+            odds = np.mean([trees(values) for trees in self.members], axis=0) * self.prior_odds
+            probabilities[present] = odds / odds.sum(axis=1, keepdims=True)
+        return np.asarray(np.log(probabilities + 1e-12))
+
+    def describe(self, settings: Hybrid) -> str:
+        return (
+            f"averaged {len(self.members)} sets of gradient-boosted trees over each beat's timing, "
+            "shape and likelihood under an HMM for each class"
+        )
+
+    def _rows(
+        self,
+        views: Sequence[Floats],
+        labels: Integers,
+        most: int,
+        weight: float,
+        rng: np.random.Generator,
+    ) -> Rows:
+        """At most `most` beats of each class of one recording."""
+        by_class = [np.flatnonzero(labels == label) for label in range(len(LABELS))]
+        rows = np.concatenate([rng.permutation(alike)[:most] for alike in by_class])
+        counts = np.array(list(map(len, by_class)))[labels[rows]]
+        weights = weight * counts**_BALANCE / np.minimum(counts, most)
+        return self._inputs(*(view[rows] for view in views)), labels[rows], weights
+
+    def _inputs(self, shapes: Floats, differences: Floats, context: Floats) -> Floats:
+        scores = self.bank.log_likelihoods(steps(shapes, differences))
+        margins = scores - scores.max(axis=1, keepdims=True)
+        margins[np.isinf(margins)] = np.nan
+        return np.column_stack([context, margins]).astype(np.float32)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class AffinityChain(Chain[Floats]):
+    """A path weighs its beats' probabilities times the affinities of its successive classes.
+
+    Attributes
+    ----------
+    affinity : ndarray, shape (from, to)
+        How much likelier a class is after another than in general, to a power below 1.
+    """
+
+    affinity: Floats
+
+    def fitted(
+        self, labels: Sequence[Integers], held_out: HeldOut[Floats] | None
+    ) -> tuple[Self, list[TrainingCurve]]:
+        chain = MarkovChain.fit(labels, len(self.affinity), pseudo_count=1.0)
+        return replace(self, affinity=(chain.transitions / chain.stationary()) ** _CHAIN_WEIGHT), []
+
+    def lattice(self, scores: Floats) -> Lattice:
+        # An HMM's rows must sum to one, so each row's total moves into the step that it leaves.
+        totals, n, shifted = self.affinity.sum(axis=1), len(self.affinity), scores.copy()
+        shifted[:-1] += np.log(totals)
+        model = HMM(np.full(n, 1 / n), self.affinity / totals[:, None], Scores(n))
+        return Lattice(model, shifted, np.arange(n), np.exp(scores))
+
+    def named(self, labels: Sequence[str]) -> NamedChain:
+        transitions = self.affinity / self.affinity.sum(axis=1, keepdims=True)
+        return NamedChain(labels, np.full(len(labels), np.nan), transitions)
+
+    def describe(self) -> str:
+        return ", followed by a chain over successive beats"
+
+
+@stored
+@dataclass(eq=False, repr=False)
+class BeatHybridPredictor(Predictor[Beats, HybridEstimator[Hybrid, Beats, Floats]]):
+    """The recommended model of beats."""
+
+    def predict(self, features: Beats, decoder: str) -> Prediction:
+        return decoded_beats(features, self.estimator.lattice(features), decoder)
+
+    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+        from physiohmm.tasks.beats.report import write_bank
+
+        trees = self.estimator.classifier
+        assert isinstance(trees, BeatTrees)
+        write_bank(
+            document, name, trees.bank, "Their likelihoods are among the inputs of the trees."
+        )

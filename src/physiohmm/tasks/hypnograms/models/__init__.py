@@ -1,0 +1,1 @@
+"""Markov and semi-Markov models of hypnograms."""

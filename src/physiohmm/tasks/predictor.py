@@ -1,0 +1,51 @@
+"""The part of a trained model that belongs to its task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from physiohmm.io.archive import INLINE
+from physiohmm.io.records import Example, Features
+from physiohmm.models.estimator import Estimator
+from physiohmm.models.prediction import Prediction
+
+if TYPE_CHECKING:
+    from physiohmm.reporting.data import ReportData
+    from physiohmm.reporting.document import Document
+
+AnyEstimator = Estimator[Any, Any, Any, Any]
+Model = TypeVar("Model", bound=AnyEstimator)
+
+
+@dataclass(eq=False, repr=False)
+class Predictor(ABC, Generic[Features, Model]):
+    """Turns a recording's features into an estimator's input, and its output into a prediction."""
+
+    estimator: Model = field(metadata=INLINE)
+
+    @abstractmethod
+    def predict(self, features: Features, decoder: str) -> Prediction:
+        """Label one recording. Raises InputError if its features are not those of training."""
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The named features that it reads, if the task's have names."""
+        return ()
+
+    def summarize(self, examples: Sequence[Example[Features]]) -> None:
+        """After training, keep whatever `write_details` shows of the training recordings."""
+
+    def score(self, examples: Sequence[Example[Features]], criterion: str) -> float:
+        """The likelihood, or minus the AIC or BIC, for a task that has the setting `selection`."""
+        raise NotImplementedError
+
+    def describe_inputs(self) -> str:
+        """Sentences for the report's methods, which follow the estimator's own."""
+        return ""
+
+    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+        """Figures and tables of the trained model. By default, its transitions."""
+        from physiohmm.reporting.chains import write_chain
+
+        write_chain(document, name, self.estimator.label_chain(), (), "The model's transitions.")

@@ -1,0 +1,44 @@
+"""The settings of a study that a task reads. The docstrings here are the manual's text."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from physiohmm.io.limits import MAX_DAYS
+from physiohmm.io.samples import channel_names
+from physiohmm.models.settings import Checked
+
+
+def listed_names(value: Any) -> Any:
+    """A list as it is, text split at its commas, or a single value as a list."""
+    if isinstance(value, str):
+        return channel_names(value)
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(listed_names)]
+HYPNOGRAM_OPTIONS = frozenset({"stages", "coding", "epoch", "label_column", "label_duration"})
+
+
+class TaskSettings(Checked):
+    """Settings for reading recordings and labels."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    stages: str | list[str] | dict[str, Names] | None = None
+    """`aasm` (the default), `rk`, `wake-rem-light-deep`, `wake-rem-nrem`, `wake-sleep`, a list of
+    your own names, or a mapping of each name to the labels that it covers."""
+    epoch: float = Field(30.0, ge=0.5, le=600)
+    """Seconds in an epoch."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """The unit of each channel whose file does not give one, such as `{EEG: uV}`."""
+    coding: str | dict[int, str] | None = None
+    """What integer labels mean: a preset's name, or a mapping such as `{0: W, 1: REM}`."""
+    label_column: str | None = None
+    """The column of a hypnogram table that holds the stages, if several could."""
+    label_duration: float | None = Field(None, gt=0, le=MAX_DAYS * 86_400)
+    """Seconds for each line of a bare list of labels, if not one epoch."""
+    trim_wake: float | None = Field(None, ge=0, le=MAX_DAYS * 1440)
+    """Keep only this many minutes before the first and after the last scored sleep."""
+    complete: bool = False
+    """Finish partly scored nights: keep the scored epochs, learn from them, fill in the rest."""

@@ -1,0 +1,1 @@
+"""Sleep models: their inputs, their defaults, and the built-in one."""

@@ -1,0 +1,1 @@
+"""Sleep statistics, and tables of a cohort's nights."""

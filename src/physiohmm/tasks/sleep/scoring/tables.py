@@ -1,0 +1,150 @@
+"""The cohort's table of sleep statistics, its agreement with the reference, and what to review."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from physiohmm.arrays import Booleans, Floats, Integers
+from physiohmm.evaluation.summary import number
+from physiohmm.io.stages import StageSet
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.tasks.sleep.scoring.statistics import (
+    LONGEST_BRIDGED,
+    MOST_UNSCORED,
+    in_bed,
+    knowable_statistics,
+    long_gaps,
+)
+
+_ESTIMATES = ["decoded", "mean", "low", "high", "reference"]
+_DOUBTFUL = 0.7
+# What each missing minute could add a minute to, besides the minutes in each stage.
+_TOTALS = ("total_sleep_time", "wake_after_sleep_onset")
+
+
+def unscored_epochs(prediction: Prediction) -> Booleans:
+    """(epochs,) True where the label is only the chain's guess, unless the gap is bridged.
+
+    Gaps of up to a minute are bridged, unless together they are a large part of the night.
+    """
+    guessed = prediction.columns["missing"] & ~prediction.columns.get("scored", np.False_)
+    epoch = float(prediction.annotations.durations[0])
+    gaps = long_gaps(guessed, epoch)
+    bridged = (guessed & ~gaps).sum()
+    is_riddled = bridged > max(MOST_UNSCORED * len(guessed), LONGEST_BRIDGED / epoch)
+    return np.asarray(guessed) if is_riddled else gaps
+
+
+def scored_labels(prediction: Prediction) -> Integers:
+    """(epochs,) the labels, with -1 in the `unscored_epochs`."""
+    return np.where(unscored_epochs(prediction), -1, prediction.annotations.labels)
+
+
+def statistics_table(outcomes: Iterable[Outcome], stages: StageSet) -> pd.DataFrame:
+    """Each night's statistics: as decoded, over sampled paths, and by a nearly whole reference."""
+    columns = ["recording", "subject", "statistic", *_ESTIMATES]
+    rows = [row for outcome in outcomes for row in _statistics(outcome, stages)]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _statistics(outcome: Outcome, stages: StageSet) -> Iterator[tuple[object, ...]]:
+    hypnogram, details = outcome.prediction.annotations, outcome.prediction.details
+    bed, epoch = in_bed(hypnogram, outcome.lights), float(hypnogram.durations[0])
+    unscored = unscored_epochs(outcome.prediction)[bed]
+    decoded, sampled, varied = (
+        knowable_statistics(np.where(unscored, -1, paths[:, bed]), stages, epoch)
+        for paths in (
+            hypnogram.labels[None],
+            details["paths"],
+            details.get("varied_paths", details["paths"]),
+        )
+    )
+    expected = {}
+    if outcome.reference is not None:
+        reference = outcome.reference.labels[None, bed]
+        if (reference < 0).sum() <= MOST_UNSCORED * reference.size:
+            expected = knowable_statistics(reference, stages, epoch)
+    missing = unscored.sum() * epoch / 60
+    for statistics in (decoded, sampled, varied):
+        statistics["missing_time"] = np.array([missing])
+    for name, values in decoded.items():
+        low, high = np.quantile(_defined(varied[name]), [0.025, 0.975])
+        if name in _TOTALS or name.startswith("minutes_"):
+            high += missing
+        elif name == "sleep_efficiency" and missing:
+            high += 100 * unscored.mean()
+        mean = _defined(sampled[name]).mean()
+        if np.isnan(mean + low):
+            mean = low = high = np.nan
+        by_reference = expected[name][0] if name in expected else np.nan
+        yield outcome.recording, outcome.subject, name, values[0], mean, low, high, by_reference
+
+
+def _defined(values: Floats) -> Floats:
+    """A latency that most paths lack, as in a nap without REM, is undefined."""
+    known = values[~np.isnan(values)]
+    return known if 2 * len(known) > len(values) else np.full(1, np.nan)
+
+
+def statistics_agreement(statistics: pd.DataFrame) -> dict[str, Any]:
+    """For each statistic: means, Bland-Altman bias and limits, and the intervals' coverage."""
+    agreement: dict[Any, dict[str, Any]] = {}
+    for name, values in statistics.dropna(subset=_ESTIMATES).groupby("statistic", sort=False):
+        decoded, sampled, low, high, reference = values[_ESTIMATES].to_numpy().T
+        agreement[name] = {
+            "n": len(values),
+            "reference": number(reference.mean()),
+            "coverage": number(((low <= reference) & (reference <= high)).mean()),
+        }
+        for method, estimates in (("decoded", decoded), ("sampled", sampled)):
+            errors = estimates - reference
+            reach = 1.96 * errors.std(ddof=1) if len(errors) > 1 else np.nan
+            agreement[name][method] = {
+                "mean": number(estimates.mean()),
+                "bias": number(errors.mean()),
+                "limits": [number(errors.mean() - reach), number(errors.mean() + reach)],
+            }
+    return agreement
+
+
+def review_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    """Each night's runs of doubtful epochs, those with the most expected errors first."""
+    columns = ["recording", "rank", "onset", "duration", "label", "alternative", "expected_errors"]
+    return pd.DataFrame([row for night in outcomes for row in _doubtful(night)], columns=columns)
+
+
+def _doubtful(outcome: Outcome) -> Iterator[tuple[object, ...]]:
+    hypnogram, probabilities = outcome.prediction.annotations, outcome.prediction.probabilities
+    confidence = probabilities[np.arange(len(hypnogram.labels)), hypnogram.labels]
+    doubtful = (confidence < _DOUBTFUL) & ~unscored_epochs(outcome.prediction)
+    edges = np.flatnonzero(np.diff(doubtful, prepend=False, append=False))
+    runs = sorted(map(slice, edges[::2], edges[1::2]), key=lambda run: (confidence[run] - 1).sum())
+    for rank, run in enumerate(runs, 1):
+        label = np.bincount(hypnogram.labels[run]).argmax()
+        rivals = probabilities[run].sum(axis=0)
+        rivals[label] = -1
+        times = hypnogram.onsets[run.start], hypnogram.durations[run].sum()
+        names = hypnogram.names[label], hypnogram.names[rivals.argmax()]
+        yield outcome.recording, rank, *times, *names, round((1 - confidence[run]).sum(), 3)
+
+
+def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    """A row for each night: its length, missing epochs, mean confidence and novelty."""
+    rows = []
+    for outcome in outcomes:
+        prediction = outcome.prediction
+        novelty = float(prediction.details["novelty"])
+        rows.append(
+            {
+                "recording": outcome.recording,
+                "subject": outcome.subject,
+                "epochs": len(prediction.annotations.labels),
+                "missing": int(prediction.columns["missing"].sum()),
+                "confidence": round(prediction.probabilities.max(axis=1).mean(), 4),
+                "novelty": round(novelty, 3),
+                "unusual": None if np.isnan(novelty) else novelty > 1,
+            }
+        )
+    return pd.DataFrame(rows)

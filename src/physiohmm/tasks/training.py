@@ -1,0 +1,143 @@
+"""Training a task's model, in the three steps that a study runs as jobs and `fit` in a row."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from physiohmm.errors import InputError
+from physiohmm.evaluation.splits import subject_folds
+from physiohmm.io.archive import stored
+from physiohmm.io.records import Example
+from physiohmm.models.prediction import Outcome
+from physiohmm.models.settings import CHOICES, Generative, Trained
+from physiohmm.tasks.base import Task
+from physiohmm.tasks.predictor import Predictor
+from physiohmm.tasks.trained import TrainedModel, Trial
+
+Examples = Sequence[Example[Any]]
+
+_INNER_FOLDS = 3
+_ENOUGH_FOR_ONE_FOLD = 30  # subjects
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """Random streams that depend on the seed, the fold and the purpose, and on nothing else."""
+
+    seed: int = 0
+    fold: str = "all"
+
+    def rng(self, *purpose: object) -> np.random.Generator:
+        words = " ".join(map(str, [self.fold, *purpose]))
+        return np.random.default_rng([self.seed, *sha256(words.encode()).digest()])
+
+
+@stored
+@dataclass(frozen=True)
+class PreparedModel:
+    """A predictor with its scalers and codebook, and the `data` that its parts train on."""
+
+    predictor: Predictor[Any, Any]
+    data: object
+    trials: list[Trial]
+
+
+def fit(task: Task[Any], settings: Trained, examples: Examples, seeds: Seeds) -> TrainedModel:
+    """Train in this process, to the same model as a study's jobs give."""
+    prepared = prepare(task, settings, examples, seeds, try_sizes(task, settings, examples, seeds))
+    parts = train_parts(prepared, range(settings.n_parts), seeds)
+    return combine(task, prepared, parts, examples)
+
+
+def prepare(
+    task: Task[Any], settings: Trained, examples: Examples, seeds: Seeds, trials: list[Trial]
+) -> PreparedModel:
+    """Take the best of the `trials`, if there are any, and fit what all parts share."""
+    scores = [-np.inf if trial["score"] is None else trial["score"] for trial in trials]
+    best, rng = settings.candidates()[int(np.argmax(scores or [0]))], seeds.rng("prepare")
+    # The decoder plays no part in training, so changing it must not change what is prepared.
+    usual = best.model_copy(update={"decoder": type(best).model_fields["decoder"].default})
+    predictor, data = task.new_predictor(usual, examples, rng)
+    return PreparedModel(predictor, predictor.estimator.prepare(data, rng), trials)
+
+
+def train_parts(prepared: PreparedModel, parts: Iterable[int], seeds: Seeds) -> dict[int, object]:
+    """Some of the starts or members, by number. Each has a random stream of its own."""
+    train = prepared.predictor.estimator.train_part
+    return {part: train(prepared.data, part, seeds.rng("train", part)) for part in parts}
+
+
+def combine(
+    task: Task[Any], prepared: PreparedModel, parts: Mapping[int, object], examples: Examples
+) -> TrainedModel:
+    """The finished model. A model that is only tested, and not kept, needs no `examples`."""
+    predictor = prepared.predictor
+    predictor.estimator.combine(prepared.data, [parts[number] for number in sorted(parts)])
+    if examples:
+        predictor.summarize(examples)
+    return trained_model(task, predictor, prepared.trials)
+
+
+def trained_model(
+    task: Task[Any], predictor: Predictor[Any, Any], trials: list[Trial]
+) -> TrainedModel:
+    """A trained predictor, with what must match for it to be used again."""
+    stages = task.stages
+    covers = list(map(sorted, stages.covers)) if stages.names == task.labels else []
+    versions, epoch = task.feature_versions(predictor.feature_names), task.settings.epoch
+    return TrainedModel(task.name, epoch, task.labels, covers, versions, trials, [], predictor)
+
+
+def try_sizes(task: Task[Any], settings: Trained, examples: Examples, seeds: Seeds) -> list[Trial]:
+    """Score each combination of listed sizes from one start, inside the training recordings."""
+    candidates = settings.candidates()
+    if len(candidates) == 1:
+        return []
+    assert isinstance(settings, Generative)
+    criterion = settings.selection
+    splits = [(examples, examples)] if criterion in ("aic", "bic") else _splits(examples, seeds)
+    return [
+        candidate.model_dump(include=set(CHOICES), exclude_none=True)
+        | {"score": _score(task, candidate, criterion, splits, seeds)}
+        for candidate in candidates
+    ]
+
+
+def _splits(examples: Examples, seeds: Seeds) -> list[tuple[Examples, Examples]]:
+    subjects = {example.subject for example in examples}
+    if len(subjects) < 2:
+        raise InputError("choosing among a list of values needs two training subjects or more")
+    folds = subject_folds(subjects, _INNER_FOLDS, seeds.seed + 1)
+    return [
+        ([e for e in examples if e.subject not in fold], [e for e in examples if e.subject in fold])
+        for fold in (folds[:1] if len(subjects) >= _ENOUGH_FOR_ONE_FOLD else folds)
+    ]
+
+
+def _score(
+    task: Task[Any],
+    settings: Trained,
+    criterion: str,
+    splits: Sequence[tuple[Examples, Examples]],
+    seeds: Seeds,
+) -> float | None:
+    outcomes, fits = [], []
+    for train, test in splits:
+        rng = seeds.rng("selection")
+        predictor, data = task.new_predictor(
+            settings.model_copy(update={"restarts": 1}), train, rng
+        )
+        predictor.estimator.fit(data, rng)
+        if criterion != "kappa":
+            fits.append(predictor.score(test, criterion))
+            continue
+        for example in test:
+            prediction = predictor.predict(example.features, settings.decoder)
+            outcomes.append(
+                Outcome(example.recording, example.subject, prediction, example.reference)
+            )
+    score: float | None = float(np.mean(fits)) if fits else task.metrics(outcomes, rng)["kappa"]
+    return score

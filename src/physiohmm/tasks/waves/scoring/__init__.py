@@ -1,0 +1,1 @@
+"""Scores of wave boundaries, and the intervals between them."""
