@@ -11,6 +11,7 @@ from physiohmm.markov.emissions.base import Emissions
 from physiohmm.markov.emissions.categorical import MISSING, Categorical
 from physiohmm.markov.emissions.mixture import GaussianMixture
 from physiohmm.markov.emissions.scores import Scores
+from physiohmm.markov.fitting import fit_hmm
 from physiohmm.markov.hmm import HMM
 from physiohmm.markov.mealy import MealyHMM
 from physiohmm.markov.model import HiddenModel, ImpossibleSequenceError
@@ -42,6 +43,7 @@ __all__ = [
     "best_run",
     "bic",
     "conditional_training",
+    "fit_hmm",
     "held_out_likelihood",
     "starts",
     "topology",

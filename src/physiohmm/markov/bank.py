@@ -1,5 +1,6 @@
 """One model per class: classifying sequences, and cutting a long one into stretches."""
 
+import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -36,6 +37,9 @@ class Bank:
     def __post_init__(self) -> None:
         if not self.models or len(self._priors) != len(self.models):
             raise ValueError("a bank needs at least one model, and one prior for each")
+
+    def __repr__(self) -> str:
+        return f"Bank(n_classes={len(self.models)}, classes={reprlib.repr(list(self.models))})"
 
     @property
     def _priors(self) -> Floats:

@@ -29,6 +29,9 @@ class MarkovChain:
         if self.transitions.shape != (self.n_states, self.n_states):
             raise ValueError(f"transitions must be {self.n_states} x {self.n_states}, like initial")
 
+    def __repr__(self) -> str:
+        return f"MarkovChain(n_states={self.n_states})"
+
     @property
     def n_states(self) -> int:
         return len(self.initial)

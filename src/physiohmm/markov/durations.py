@@ -113,6 +113,9 @@ class DurationHMM(HiddenModel):
         if len(self.stays.hazards) != self.n_states:
             raise ValueError("stays need one row per state")
 
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, stays={self.stays!r})"
+
     @property
     def n_parameters(self) -> int:
         return super().n_parameters + self.stays.n_parameters

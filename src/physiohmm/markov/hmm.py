@@ -16,7 +16,7 @@ from physiohmm.markov.inference import Smoothed, Trellis
 from physiohmm.markov.model import Counts, HiddenModel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class HMM(HiddenModel):
     """Each step's state emits that step's observation; see `HiddenModel` for the arguments."""
 

@@ -17,7 +17,7 @@ from physiohmm.markov.inference import Smoothed, Trellis
 from physiohmm.markov.model import Counts, HiddenModel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MealyHMM(HiddenModel):
     """The move from i to j emits through row i * states + j of `emissions`, of any family.
 

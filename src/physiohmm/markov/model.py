@@ -73,6 +73,9 @@ class HiddenModel(ABC):
         if self.pseudo_count < 0:
             raise ValueError("pseudo_count must not be negative")
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(n_states={self.n_states}, emissions={self.emissions!r})"
+
     @property
     def n_states(self) -> int:
         return len(self.initial)

@@ -54,6 +54,10 @@ class StayTable(Stays):
         if self.hazards.min() < 0 or self.hazards.max() > 1 or not self.hazards[:, -1].all():
             raise ValueError("hazards must lie between 0 and 1, and the last must be above 0")
 
+    def __repr__(self) -> str:
+        n_states, longest = self.hazards.shape
+        return f"StayTable({n_states=}, {longest=})"
+
     @classmethod
     def from_probabilities(cls, table: ArrayLike) -> Self:
         """From (states, longest) chances of lasting exactly 1, 2, ... steps, and never longer."""
@@ -109,6 +113,9 @@ class StayLaw(Stays):
             raise ValueError("size and spread need a positive value per state, as does longest")
         hazards = [self._hazards(*pair) for pair in zip(self.size, self.spread, strict=True)]
         object.__setattr__(self, "hazards", np.array(hazards))
+
+    def __repr__(self) -> str:
+        return f"StayLaw(law={self.law!r}, n_states={len(self.size)}, longest={self.longest})"
 
     def _hazards(self, size: float, spread: float) -> Floats:
         from scipy.special import betainc, log_ndtr

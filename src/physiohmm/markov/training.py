@@ -34,6 +34,13 @@ class Run(Generic[Model]):
     stop_reason: StopReason
     starved: tuple[int, ...] = ()
 
+    def __repr__(self) -> str:
+        return (
+            f"Run({type(self.model).__name__}, objective={self.objective:.6g}, "
+            f"iterations={len(self.history)}, stop_reason={self.stop_reason!r}, "
+            f"starved={self.starved})"
+        )
+
     @property
     def objective(self) -> float:
         return float(self.history[-1])

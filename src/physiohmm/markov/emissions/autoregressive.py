@@ -45,6 +45,10 @@ class Autoregressive(Emissions):
             )
         check_positive_definite(self.covariances)
 
+    def __repr__(self) -> str:
+        n_states, n_features = self.intercepts.shape
+        return f"Autoregressive({n_states=}, {n_features=}, order={self.order})"
+
     @property
     def n_states(self) -> int:
         return len(self.intercepts)

@@ -31,6 +31,9 @@ class Categorical(Emissions):
         if np.shape(self.prior) not in ((), self.table.shape) or np.min(self.prior) < 0:
             raise ValueError("prior must be a non-negative number, or such an array like table")
 
+    def __repr__(self) -> str:
+        return f"Categorical(n_states={self.n_states}, n_symbols={self.n_symbols})"
+
     @property
     def n_states(self) -> int:
         return len(self.table)

@@ -59,6 +59,11 @@ class GaussianMixture(Emissions):
         object.__setattr__(self, "covariances", covariances)
         check_positive_definite(self.matrices)
 
+    def __repr__(self) -> str:
+        n_states, n_components, n_features = self.means.shape
+        sizes = f"{n_states=}, {n_components=}, {n_features=}"
+        return f"GaussianMixture({sizes}, covariance={self.covariance!r})"
+
     @property
     def n_states(self) -> int:
         return len(self.weights)
