@@ -16,7 +16,7 @@ from physiohmm.markov import model as models
 def layout(request, monkeypatch):
     """Tiny sequences take the routes that long and improbable ones do."""
     if request.param != "one lane":
-        monkeypatch.setitem(models._DEEPEST, False, 2)
+        monkeypatch.setitem(models._MAX_LANE_DEPTH, False, 2)
         monkeypatch.setattr(lanes, "_SIDE_BY_SIDE_ROUNDS", 1)
     if request.param == "logarithms":
         monkeypatch.setattr(sweeps, "_SMALLEST_SCALED_TOTAL", np.inf)

@@ -247,7 +247,7 @@ def test_single_precision_on_large_data_changes_next_to_nothing(kind, covariance
     sequences[0] = with_gap(sequences[0], slice(20, 30))
     start = random_model(kind, covariance, rng)
     (rough,) = baum_welch([start], sequences, 4, 0.0)
-    monkeypatch.setattr(expectation, "_ROUGH_FROM", np.inf)
+    monkeypatch.setattr(expectation, "_LOW_PRECISION_FROM", np.inf)
     (exact,) = baum_welch([start], sequences, 4, 0.0)
     assert (rough.history != exact.history).any()
     assert_allclose(rough.history, exact.history, rtol=1e-6)

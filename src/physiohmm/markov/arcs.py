@@ -1,12 +1,12 @@
-"""How weight moves from one step's states to the next step's."""
+"""The transition step of the forward, backward and Viterbi recursions."""
 
 from typing import Protocol
 
 import numpy as np
 
 from physiohmm.arrays import Floats, Integers
-from physiohmm.markov.arithmetic import BEST_PATH, LOG, SCALED, Arithmetic
-from physiohmm.markov.lanes import Lanes, Which
+from physiohmm.markov.lanes import LaneIndex, Lanes
+from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, Semiring
 
 _FEW_STATES = 8  # Up to here, a matrix product spends most of its time packing its operands.
 
@@ -17,23 +17,23 @@ class Arcs(Protocol):
     def open(self, time: int, lanes: Integers) -> Floats:
         """The weights at a sequence's first step, before anything is observed."""
 
-    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+    def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         """Carry the previous step's weights forwards."""
 
-    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+    def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         """Carry this step's weights backwards."""
 
-    def into(self, states: Integers, time: int, which: Which) -> Floats:
+    def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
         """The first model's arcs (from, paths, lanes) into `states` (paths, lanes)."""
 
 
 class _Product:
     """Multiplies by matrices (models, to, from), leaving out zeros where that is cheaper."""
 
-    def __init__(self, matrices: Floats, arithmetic: Arithmetic) -> None:
-        self.arithmetic = arithmetic
-        self.weights = arithmetic.weights(np.ascontiguousarray(matrices))
-        if arithmetic is SCALED:
+    def __init__(self, matrices: Floats, semiring: Semiring) -> None:
+        self.semiring = semiring
+        self.weights = semiring.weights(np.ascontiguousarray(matrices))
+        if semiring is SCALED:
             self.sparse = False
             return
         used = matrices.any(axis=0)
@@ -44,35 +44,35 @@ class _Product:
 
     def __call__(self, weights: Floats) -> Floats:
         if not self.sparse:
-            return self.arithmetic.apply(self.weights, weights)
-        return self.arithmetic.total(self.kept[..., None] + weights[:, self.sources], 2)
+            return self.semiring.apply(self.weights, weights)
+        return self.semiring.total(self.kept[..., None] + weights[:, self.sources], 2)
 
 
 class FixedArcs:
     """`initial` (models, states) and the same `transitions` (models, from, to) at every step."""
 
-    def __init__(self, initial: Floats, transitions: Floats, arithmetic: Arithmetic) -> None:
-        self._arithmetic = arithmetic
-        self._initial = arithmetic.weights(initial)[..., None]
-        self._forwards = _Product(transitions.swapaxes(1, 2), arithmetic)
-        self._backwards = _Product(transitions, arithmetic)
+    def __init__(self, initial: Floats, transitions: Floats, semiring: Semiring) -> None:
+        self._semiring = semiring
+        self._initial = semiring.weights(initial)[..., None]
+        self._forwards = _Product(transitions.swapaxes(1, 2), semiring)
+        self._backwards = _Product(transitions, semiring)
 
     def open(self, time: int, lanes: Integers) -> Floats:
         return self._initial
 
-    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+    def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         return self._forwards(weights)
 
-    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+    def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         return self._backwards(weights)
 
-    def into(self, states: Integers, time: int, which: Which) -> Floats:
+    def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
         return np.asarray(self._backwards.weights[0].take(states, axis=1))
 
     def counts(self, before: Floats, after: Floats) -> Floats:
         """Expected uses (models, from, to), given weights (times, models, states, lanes) around."""
         arcs = self._backwards
-        if self._arithmetic is SCALED:
+        if self._semiring is SCALED:
             if before.shape[2] <= _FEW_STATES:
                 pairs = np.vecdot(before[:, :, :, None], after[:, :, None])
             else:
@@ -92,36 +92,36 @@ class StepArcs:
     A first step has arcs too: they leave a state drawn from `initial` (models, states).
     """
 
-    def __init__(self, initial: Floats, weights: Floats, arithmetic: Arithmetic) -> None:
-        self._arithmetic = arithmetic
-        self._initial = arithmetic.weights(initial)[..., None]
+    def __init__(self, initial: Floats, weights: Floats, semiring: Semiring) -> None:
+        self._semiring = semiring
+        self._initial = semiring.weights(initial)[..., None]
         self._weights = weights
 
     def open(self, time: int, lanes: Integers) -> Floats:
         # The state before the first step is no part of a path, so even the best path sums it out.
-        summing = LOG if self._arithmetic is BEST_PATH else self._arithmetic
+        summing = LOG if self._semiring is BEST_PATH else self._semiring
         arcs = self._weights[..., time, lanes]
         return summing.total(summing.times(self._initial[:, :, None], arcs), 1)
 
-    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
+    def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         arcs = self._weights[..., time, which]
-        return self._arithmetic.total(self._arithmetic.times(weights[:, :, None], arcs), 1)
+        return self._semiring.total(self._semiring.times(weights[:, :, None], arcs), 1)
 
-    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
+    def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         arcs = self._weights[..., time, which]
-        return self._arithmetic.total(self._arithmetic.times(weights[:, None], arcs), 2)
+        return self._semiring.total(self._semiring.times(weights[:, None], arcs), 2)
 
-    def into(self, states: Integers, time: int, which: Which) -> Floats:
+    def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
         arcs = self._weights[0][..., time, which]
         return np.asarray(arcs[:, states, np.arange(states.shape[1])])
 
     def posteriors(self, lanes: Lanes, filtered: Floats, arriving: Floats) -> Floats:
         """The probability (models, from, to, depth, width) that each arc is taken."""
-        before = np.full_like(filtered, self._arithmetic.zero)
+        before = np.full_like(filtered, self._semiring.zero)
         for earlier, later in lanes.neighbours(filtered, before):
             later[...] = earlier
         before[:, :, *lanes.first] = self._initial
         taken = lanes.scratch("taken", *self._weights.shape[:3])
-        self._arithmetic.times(before[:, :, None], self._weights, out=taken)
-        self._arithmetic.times(taken, arriving[:, None], out=taken)
-        return self._arithmetic.probabilities(taken)
+        self._semiring.times(before[:, :, None], self._weights, out=taken)
+        self._semiring.times(taken, arriving[:, None], out=taken)
+        return self._semiring.probabilities(taken)

@@ -14,8 +14,8 @@ from physiohmm.markov.lanes import Lanes
 Sequences = Sequence[ArrayLike]
 Allowed = Sequence[ArrayLike | None] | None
 
-_MOST_STEPS = 200_000
-_MOST_CELLS = 12_000_000
+_MAX_STEPS = 200_000
+_MAX_CELLS = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def batches(
     allowed: Allowed,
     n_states: int,
     cells_per_step: int,
-    deepest: int,
+    max_depth: int,
 ) -> Iterator[Batch]:
     """Consecutive whole sequences; only a single long sequence makes a batch exceed the bounds."""
     lengths = lengths_of(sequences)
@@ -43,12 +43,12 @@ def batches(
     if not lengths.size:
         return
     ends = np.cumsum(lengths)
-    n_batches = max(1, -(-ends[-1] // min(_MOST_STEPS, _MOST_CELLS // cells_per_step + 1)))
+    n_batches = max(1, -(-ends[-1] // min(_MAX_STEPS, _MAX_CELLS // cells_per_step + 1)))
     shares = ends[-1] * np.arange(1, n_batches) / n_batches
     cuts = np.unique([0, *(np.searchsorted(ends, shares) + 1), len(lengths)]).tolist()
     workspace: dict[str, Array] = {}
     for start, stop in pairwise(cuts):
-        lanes = Lanes(lengths[start:stop], workspace, deepest)
+        lanes = Lanes(lengths[start:stop], workspace, max_depth)
         masks = None if allowed is None else _masks(allowed[start:stop], lanes, n_states)
         yield Batch(start, lanes, lanes.arrange(emissions.encode(sequences[start:stop])), masks)
 
@@ -71,6 +71,19 @@ def _masks(allowed: Sequence[ArrayLike | None], lanes: Lanes, n_states: int) -> 
 
 
 def allowed_by_labels(labels: Sequences, state_labels: Integers | Sequence[int]) -> list[Booleans]:
-    """Masks (time, states) that keep each step among its label's states; -1 leaves a step free."""
+    """Turn labels into the `allowed` masks of supervised or semi-supervised training.
+
+    Parameters
+    ----------
+    labels : list of (time,) int arrays
+        The label of each step; -1 leaves the step free.
+    state_labels : (states,) int
+        The label that each state belongs to.
+
+    Returns
+    -------
+    list of (time, states) bool arrays
+        True where the state belongs to the step's label.
+    """
     columns = (np.asarray(sequence)[:, None] for sequence in labels)
     return [(column == np.asarray(state_labels)) | (column < 0) for column in columns]

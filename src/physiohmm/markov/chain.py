@@ -1,4 +1,4 @@
-"""Markov chains whose states are seen."""
+"""Markov chains whose states are observed."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -15,9 +15,14 @@ from physiohmm.markov.topology import Topology, ergodic
 
 @dataclass(frozen=True, eq=False)
 class MarkovChain:
-    """`initial` is (states,), and row i of `transitions` (states, states) is what follows i.
+    """An immutable first-order Markov chain. In a sequence, -1 marks an unknown state.
 
-    In a sequence of states, -1 marks a step whose state is not known.
+    Parameters
+    ----------
+    initial : (states,)
+        The probabilities of the first state.
+    transitions : (states, states)
+        Row i holds the probabilities of the state after i.
     """
 
     initial: Floats
@@ -40,10 +45,24 @@ class MarkovChain:
     def fit(
         cls, sequences: Sequence[ArrayLike], states: int | Topology, pseudo_count: float = 0.0
     ) -> Self:
-        """Count first states and transitions, but none across an unknown step.
+        """Estimate a chain by counting first states and transitions.
 
-        Steps that the topology forbids are not counted. A state that is never left gets every
-        allowed successor with equal probability.
+        Transitions across an unknown step, or that the topology forbids, are not counted. A state
+        with no counts gets every allowed successor with equal probability.
+
+        Parameters
+        ----------
+        sequences : list of (time,) int arrays
+            States, or -1 where unknown.
+        states : int or Topology
+            The number of states, or the allowed transitions.
+        pseudo_count : float
+            Added to each allowed count.
+
+        Returns
+        -------
+        MarkovChain
+            The estimate.
         """
         topology = states if isinstance(states, Topology) else ergodic(states)
         n = topology.n_states
@@ -54,12 +73,23 @@ class MarkovChain:
             known = (path[:-1] >= 0) & (path[1:] >= 0)
             pairs += np.bincount((path[:-1] * n + path[1:])[known], minlength=n * n)
         return cls(
-            _shares(first + pseudo_count, topology.entries),
-            _shares(pairs.reshape(n, n) + pseudo_count, topology.arcs),
+            _row_probabilities(first + pseudo_count, topology.entries),
+            _row_probabilities(pairs.reshape(n, n) + pseudo_count, topology.arcs),
         )
 
     def log_probability(self, sequences: Sequence[ArrayLike]) -> Floats:
-        """(sequences,) log-probabilities, with unknown steps summed out."""
+        """Compute the log-probability of each sequence, with unknown steps summed out.
+
+        Parameters
+        ----------
+        sequences : list of (time,) int arrays
+            States, or -1 where unknown.
+
+        Returns
+        -------
+        (sequences,)
+            Minus infinity for an impossible sequence.
+        """
         return np.array([self._log_probability(_states(s, self.n_states)) for s in sequences])
 
     def _log_probability(self, path: Integers) -> float:
@@ -74,13 +104,30 @@ class MarkovChain:
         return float(total)
 
     def distribution(self, steps: int) -> Floats:
-        """(states,) probabilities after `steps` transitions."""
+        """Compute the distribution of the state after a number of transitions.
+
+        Parameters
+        ----------
+        steps : int
+            The number of transitions; 0 gives `initial`.
+
+        Returns
+        -------
+        (states,)
+            Probabilities.
+        """
         if steps < 0:
             raise ValueError("steps must not be negative")
         return np.asarray(self.initial @ np.linalg.matrix_power(self.transitions, steps))
 
     def stationary(self) -> Floats:
-        """(states,) long-run share of time. With several closed classes it depends on `initial`."""
+        """Compute the stationary distribution.
+
+        Returns
+        -------
+        (states,)
+            The long-run share of time. With several closed classes it depends on `initial`.
+        """
         reaches = self._reaches()
         recurrent = _recurrent(reaches)
         arrivals = self.initial + self._visits_within(~recurrent) @ self.transitions
@@ -93,12 +140,24 @@ class MarkovChain:
         return shares
 
     def dwell_times(self) -> Floats:
-        """(states,) mean steps in one stay; infinite for an absorbing state."""
+        """Compute the mean dwell (sojourn) time of each state.
+
+        Returns
+        -------
+        (states,)
+            Steps; infinite for an absorbing state.
+        """
         with np.errstate(divide="ignore"):
             return 1 / (1 - np.diag(self.transitions))
 
     def time_to_absorption(self) -> Floats:
-        """(states,) mean steps until an absorbing state; infinite where that may never happen."""
+        """Compute the mean time from each state to an absorbing state.
+
+        Returns
+        -------
+        (states,)
+            Steps; infinite where absorption may never happen.
+        """
         absorbing = np.count_nonzero(self.transitions, axis=1) == 1
         absorbing &= np.diag(self.transitions) > 0
         reaches = self._reaches()
@@ -111,10 +170,21 @@ class MarkovChain:
     def expected_total(
         self, values: ArrayLike, steps: int | None = None, discount_rate: float = 0.0
     ) -> float:
-        """The expected sum of a cost or utility `values` (states,) over the first `steps` steps.
+        """Compute the expected discounted sum of a cost or utility.
 
-        Step 0 counts in full, and step t is divided by (1 + discount_rate) ** t. Without `steps`
-        the sum runs for ever.
+        Parameters
+        ----------
+        values : (states,)
+            The value of one step in each state.
+        steps : int, optional
+            The horizon; by default infinite.
+        discount_rate : float
+            Step t, counted from 0, is divided by (1 + discount_rate) ** t.
+
+        Returns
+        -------
+        float
+            The expected sum, starting from `initial`.
         """
         per_step = np.asarray(values, dtype=float)
         if per_step.shape != self.initial.shape or discount_rate < 0:
@@ -135,7 +205,20 @@ class MarkovChain:
         return float(self._visits_within(~recurrent) @ per_step)
 
     def sample(self, length: int, rng: np.random.Generator | int | None = None) -> Integers:
-        """(length,) states."""
+        """Generate one sequence of states.
+
+        Parameters
+        ----------
+        length : int
+            The number of steps.
+        rng : Generator, int or None
+            The random generator, or a seed.
+
+        Returns
+        -------
+        (length,) int
+            The states.
+        """
         edges = np.cumsum(np.vstack([self.transitions, self.initial]), axis=1)
         rows = (edges / edges[:, -1:]).tolist()
         state, path = -1, []
@@ -173,6 +256,6 @@ def _recurrent(reaches: Booleans) -> Booleans:
     return np.asarray((reaches <= reaches.T).all(axis=1))
 
 
-def _shares(counts: Floats, allowed: Booleans) -> Floats:
+def _row_probabilities(counts: Floats, allowed: Booleans) -> Floats:
     counts = counts * allowed
     return normalised(np.where(counts.any(axis=-1, keepdims=True), counts, allowed))

@@ -1,4 +1,4 @@
-"""Gradient training of the probability of the labels given the observations."""
+"""Discriminative training by conditional maximum likelihood (MMI), the objective of a CRF."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from physiohmm.markov.training import (
     Run,
     StopReason,
     count_steps,
-    prepared,
+    prepare_starts,
     starved_states,
 )
 
@@ -30,31 +30,54 @@ def conditional_training(
     allowed: Allowed,
     penalty: float = 1.0,
 ) -> list[Run[Model]]:
-    """Raise log P(the path stays within `allowed` | observations) by L-BFGS, from each start.
+    """Maximise log P(labels | observations) by L-BFGS, as for a CRF, from each start.
 
-    The objective loses `penalty` / 2 times the squared distance from the start, so begin from a
-    model that Baum-Welch has trained. Covariances and stay lengths are kept as they are.
+    Covariances and durations are kept as they are.
+
+    Parameters
+    ----------
+    starts : list of HiddenModel
+        The initial models, best trained by Baum-Welch first.
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    max_iterations : int
+        The limit on iterations for each start.
+    tolerance : float
+        A run has converged when an iteration gains less than this per step of data.
+    allowed : list of (time, states) bool arrays
+        The labels, as `allowed_by_labels` gives them.
+    penalty : float
+        The objective loses penalty / 2 times the squared distance from the start.
+
+    Returns
+    -------
+    list of Run
+        One for each start, in order.
     """
     if allowed is None:
         raise ValueError("conditional training needs labels")
-    least_gain = tolerance * count_steps(sequences)
+    min_gain = tolerance * count_steps(sequences)
     return [
-        _ascend(model, list(model.batches(sequences, allowed)), max_iterations, least_gain, penalty)
-        for model in prepared(starts, sequences, max_iterations, tolerance)
+        _run_lbfgs(
+            model, list(model.batches(sequences, allowed)), max_iterations, min_gain, penalty
+        )
+        for model in prepare_starts(starts, sequences, max_iterations, tolerance)
     ]
 
 
 def conditional_objective(model: HiddenModel, labelled: Sequence[Batch]) -> tuple[float, Floats]:
     """The log-probability of the labels, and its gradient with respect to `free_parameters`."""
-    (within,), (wanted,) = expected_counts([model], labelled)
-    (overall,), (expected,) = expected_counts([model], [replace(b, allowed=None) for b in labelled])
-    excess = Counts(*map(np.subtract, wanted, expected))
+    (clamped_likelihood,), (clamped_counts,) = expected_counts([model], labelled)
+    (free_likelihood,), (free_counts,) = expected_counts(
+        [model], [replace(b, allowed=None) for b in labelled]
+    )
+    excess = Counts(*map(np.subtract, clamped_counts, free_counts))
     gradients = [
         logit_gradient(model.initial, excess.initial),
         logit_gradient(model.transitions, excess.transitions),
         model.emissions.gradient(excess.emissions),
     ]
-    return float(within - overall), np.concatenate(gradients)
+    return float(clamped_likelihood - free_likelihood), np.concatenate(gradients)
 
 
 def free_parameters(model: HiddenModel) -> Floats:
@@ -73,8 +96,8 @@ def with_free_parameters(model: Model, vector: Floats) -> Model:
     )
 
 
-def _ascend(
-    start: Model, labelled: list[Batch], max_iterations: int, least_gain: float, penalty: float
+def _run_lbfgs(
+    start: Model, labelled: list[Batch], max_iterations: int, min_gain: float, penalty: float
 ) -> Run[Model]:
     from scipy.optimize import minimize
 
@@ -91,13 +114,13 @@ def _ascend(
 
     def record(intermediate_result: Any) -> None:
         history.append(-float(intermediate_result.fun))
-        if history[-1] - history[-2] < least_gain:
+        if history[-1] - history[-2] < min_gain:
             raise StopIteration
 
     options = {"maxiter": max_iterations, "ftol": 0, "gtol": 1e-9}
-    found = minimize(loss, origin, jac=True, method="L-BFGS-B", callback=record, options=options)
-    reason: StopReason = "capped" if found.nit >= max_iterations else "stalled"
-    if found.success or (len(history) > 1 and history[-1] - history[-2] < least_gain):
+    optimum = minimize(loss, origin, jac=True, method="L-BFGS-B", callback=record, options=options)
+    reason: StopReason = "capped" if optimum.nit >= max_iterations else "stalled"
+    if optimum.success or (len(history) > 1 and history[-1] - history[-2] < min_gain):
         reason = "converged"
-    model = with_free_parameters(start, found.x)
+    model = with_free_parameters(start, optimum.x)
     return Run(model, np.array(history), reason, starved_states(counts))

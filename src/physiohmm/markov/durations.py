@@ -1,4 +1,4 @@
-"""The hidden Markov model with explicit stay lengths."""
+"""The hidden semi-Markov model (HSMM), whose states have explicit durations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from physiohmm.arrays import Floats, Integers
-from physiohmm.markov.arithmetic import SCALED, Arithmetic
 from physiohmm.markov.batches import Batch
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.inference import Smoothed, Trellis
-from physiohmm.markov.lanes import Which
+from physiohmm.markov.lanes import LaneIndex
 from physiohmm.markov.model import Counts, HiddenModel
+from physiohmm.markov.semiring import SCALED, Semiring
 from physiohmm.markov.stays import Stays, slot_hazards
 
 
@@ -25,50 +25,50 @@ class StayArcs:
     slot or ends, so a step costs time in proportion to the number of slots.
     """
 
-    def __init__(self, group: Sequence["DurationHMM"], arithmetic: Arithmetic) -> None:
+    def __init__(self, group: Sequence["DurationHMM"], semiring: Semiring) -> None:
         hazards = slot_hazards(np.stack([model.stays.hazards for model in group])).swapaxes(1, 2)
         self.leavable = np.stack([np.diag(model.transitions) == 0 for model in group])
         hazards = hazards * self.leavable[:, None]
-        self._arithmetic = arithmetic
+        self._semiring = semiring
         self.shape = hazards.shape
         self.fresh = self.shape[1] // 2
         self.next_slot = np.arange(1, self.shape[1] + 1)
         self.next_slot[[self.fresh - 1, -1]] = self.shape[1] - 1
-        self.ends = arithmetic.weights(hazards)[..., None]
-        self.goes_on = arithmetic.weights(1 - hazards)[..., None]
-        self.switches = arithmetic.weights(np.stack([model.transitions for model in group]))
+        self.ends = semiring.weights(hazards)[..., None]
+        self.goes_on = semiring.weights(1 - hazards)[..., None]
+        self.switches = semiring.weights(np.stack([model.transitions for model in group]))
         initial = np.zeros(self.shape)
         initial[:, 0] = [model.initial for model in group]
-        self._initial = arithmetic.weights(initial).reshape(len(group), -1, 1)
+        self._initial = semiring.weights(initial).reshape(len(group), -1, 1)
 
     def open(self, time: int, lanes: Integers) -> Floats:
         return self._initial
 
-    def advance(self, weights: Floats, time: int, which: Which) -> Floats:
-        arithmetic, before = self._arithmetic, self._by_slot(weights)
-        went_on = arithmetic.times(before, self.goes_on)
-        ended = arithmetic.total(arithmetic.times(before, self.ends), 1)
+    def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
+        semiring, before = self._semiring, self._by_slot(weights)
+        went_on = semiring.times(before, self.goes_on)
+        ended = semiring.total(semiring.times(before, self.ends), 1)
         after = np.empty(before.shape)
-        after[:, 0] = arithmetic.zero
+        after[:, 0] = semiring.zero
         after[:, 1:] = went_on[:, :-1]
-        after[:, self.fresh] = arithmetic.apply(self.switches.swapaxes(1, 2), ended)
+        after[:, self.fresh] = semiring.apply(self.switches.swapaxes(1, 2), ended)
         for slot in (self.fresh - 1, -1) if self.fresh else (-1,):
-            arithmetic.plus(after[:, -1], went_on[:, slot], out=after[:, -1])
+            semiring.plus(after[:, -1], went_on[:, slot], out=after[:, -1])
         return after.reshape(weights.shape)
 
-    def retreat(self, weights: Floats, time: int, which: Which) -> Floats:
-        arithmetic, after = self._arithmetic, self._by_slot(weights)
-        switched = arithmetic.apply(self.switches, after[:, self.fresh])[:, None]
-        went_on = arithmetic.times(after[:, self.next_slot], self.goes_on)
-        arithmetic.plus(went_on, arithmetic.times(switched, self.ends), out=went_on)
+    def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
+        semiring, after = self._semiring, self._by_slot(weights)
+        switched = semiring.apply(self.switches, after[:, self.fresh])[:, None]
+        went_on = semiring.times(after[:, self.next_slot], self.goes_on)
+        semiring.plus(went_on, semiring.times(switched, self.ends), out=went_on)
         return np.asarray(went_on.reshape(weights.shape))
 
-    def into(self, states: Integers, time: int, which: Which) -> Floats:
-        arithmetic = self._arithmetic
+    def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
+        semiring = self._semiring
         slot, state = np.divmod(states.ravel(), self.shape[2])
-        arcs = np.full((*self.shape[1:], states.size), arithmetic.zero)
+        arcs = np.full((*self.shape[1:], states.size), semiring.zero)
         new = np.flatnonzero(slot == self.fresh)
-        arcs[..., new] = arithmetic.times(self.ends[0], self.switches[0][:, state[new]])
+        arcs[..., new] = semiring.times(self.ends[0], self.switches[0][:, state[new]])
         for source in (slot - 1, slot, np.full_like(slot, self.fresh - 1)):
             old = np.flatnonzero(self.next_slot[source] == slot)
             arcs[source[old], state[old], old] = self.goes_on[0, source[old], state[old], 0]
@@ -76,16 +76,16 @@ class StayArcs:
 
     def counts(self, before: Floats, after: Floats) -> tuple[Floats, Floats]:
         """Switches (models, from, to), and stays (models, 2, states, slots) going on and ending."""
-        times, probabilities = self._arithmetic.times, self._arithmetic.probabilities
+        times, probabilities = self._semiring.times, self._semiring.probabilities
         models, slots, states = self.shape
         switches, stays = np.zeros(self.switches.shape), np.zeros((2, models, slots, states))
         for past, future in zip(before, after, strict=True):
             past, future = self._by_slot(past), self._by_slot(future)
             ending = times(past, self.ends)
             new = times(self.switches[..., None], future[:, None, self.fresh])
-            switched = times(self._arithmetic.total(ending, 1)[:, :, None], new)
+            switched = times(self._semiring.total(ending, 1)[:, :, None], new)
             went_on = times(times(past, self.goes_on), future[:, self.next_slot])
-            ended = times(ending, self._arithmetic.total(new, 2)[:, None])
+            ended = times(ending, self._semiring.total(new, 2)[:, None])
             switches += probabilities(switched).sum(axis=3)
             stays += [probabilities(went_on).sum(axis=3), probabilities(ended).sum(axis=3)]
         return switches, stays.transpose(1, 0, 3, 2)
@@ -96,10 +96,26 @@ class StayArcs:
 
 @dataclass(frozen=True, eq=False)
 class DurationHMM(HiddenModel):
-    """`stays` says how long a state lasts, and `transitions`, with a zero diagonal, what follows.
+    """A hidden semi-Markov model (HSMM): each stay in a state has an explicit duration.
 
-    The first stay began before the sequence did, and the last goes on after it. A state with 1 on
-    the diagonal is never left, whatever `stays` says.
+    The first and last stay of a sequence are censored: they begin before it and end after it. See
+    `HiddenModel` for the methods.
+
+    Parameters
+    ----------
+    initial : (states,)
+        The probabilities of the first state.
+    transitions : (states, states)
+        What follows a stay, with a zero diagonal. A state with 1 on the diagonal is never left,
+        whatever `stays` says.
+    emissions : Emissions
+        The distribution of the observations in each state.
+    stays : StayTable or StayLaw
+        The distribution of the durations of each state.
+    final : (states,) bool, optional
+        The states in which a sequence may end; by default all.
+    pseudo_count : float
+        Added in training to the count of each possible first state and transition.
     """
 
     stays: Stays
@@ -126,7 +142,7 @@ class DurationHMM(HiddenModel):
 
     def flattened(self) -> tuple[MarkovChain, Integers]:
         arcs, size = StayArcs([self], SCALED), self.cells_per_step
-        transitions = arcs.advance(np.eye(size)[None], 0, slice(None))[0].T
+        transitions = arcs.step_forward(np.eye(size)[None], 0, slice(None))[0].T
         initial = np.pad(self.initial, (0, size - self.n_states))
         return MarkovChain(initial, transitions), np.arange(size) % self.n_states
 
@@ -140,7 +156,9 @@ class DurationHMM(HiddenModel):
     def counts(cls, smoothed: Smoothed[StayArcs], evidence: Evidence[Any]) -> Counts:
         lanes, arcs = smoothed.forward.trellis.lanes, smoothed.forward.trellis.arcs
         posteriors = smoothed.posteriors.reshape(*arcs.shape, lanes.depth, lanes.width).sum(axis=1)
-        switches, stays = zip(*(arcs.counts(*pair) for pair in smoothed.crossings()), strict=True)
+        switches, stays = zip(
+            *(arcs.counts(*pair) for pair in smoothed.transition_weights()), strict=True
+        )
         return Counts(
             initial=posteriors[:, :, *lanes.first].sum(axis=2),
             transitions=np.sum(switches, axis=0),
@@ -151,11 +169,11 @@ class DurationHMM(HiddenModel):
 
     @classmethod
     def _trellis(
-        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], arithmetic: Arithmetic
+        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], semiring: Semiring
     ) -> Trellis[StayArcs]:
-        arcs = StayArcs(group, arithmetic)
-        nodes, offsets = evidence.weights(arithmetic)
+        arcs = StayArcs(group, semiring)
+        nodes, offsets = evidence.weights(semiring)
         by_slot = batch.lanes.scratch("nodes by slot", *arcs.shape)
-        by_slot[...] = cls._limited(group, batch, nodes, arithmetic)[:, None]
+        by_slot[...] = cls._apply_masks(group, batch, nodes, semiring)[:, None]
         nodes = by_slot.reshape(len(group), -1, *nodes.shape[2:])
-        return Trellis(batch.lanes, arithmetic, arcs, nodes, offsets)
+        return Trellis(batch.lanes, semiring, arcs, nodes, offsets)

@@ -1,4 +1,4 @@
-"""Expected counts of many models over many batches, in bounded memory."""
+"""The E-step of Baum-Welch for many models over many batches, in bounded memory."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,43 +11,47 @@ from physiohmm.markov.batches import Batch
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.model import Counts, HiddenModel
 
-_MOST_CELLS = 5_000_000
-_ROUGH_FROM = 20_000  # steps: enough for speed to matter, and for rounding errors to average out
+_MAX_CELLS = 5_000_000
+_LOW_PRECISION_FROM = (
+    20_000  # steps: enough for speed to matter, and for rounding errors to average out
+)
 
 
 def expected_counts(
-    models: Sequence[HiddenModel], batches: Sequence[Batch], rough: bool = False
+    models: Sequence[HiddenModel], batches: Sequence[Batch], low_precision: bool = False
 ) -> tuple[Floats, list[Counts]]:
     """The log-likelihoods (models,) and counts of models that have one shape."""
     kind = type(models[0])
 
-    def count(swept: inference.Forward[Any], evidence: Evidence[Any]) -> tuple[Floats, Counts]:
-        smoothed = inference.backward(swept, evidence.reads_by_time)
-        return swept.log_total(), kind.counts(smoothed, evidence)
+    def count(
+        forward_pass: inference.Forward[Any], evidence: Evidence[Any]
+    ) -> tuple[Floats, Counts]:
+        smoothed = inference.backward(forward_pass, evidence.reads_by_time)
+        return forward_pass.log_total(), kind.counts(smoothed, evidence)
 
     likelihoods = np.zeros(len(models))
     totals: dict[int, Counts] = {}
-    for batch, numbers in _shares(models, batches):
-        logs, counts = kind.sweep(
+    for batch, numbers in _model_groups(models, batches):
+        logs, counts = kind.run_forward(
             [models[number] for number in numbers],
             batch,
             count,
-            rough and batch.lanes.n_steps >= _ROUGH_FROM,
+            low_precision and batch.lanes.n_steps >= _LOW_PRECISION_FROM,
         )
         likelihoods[numbers] += logs
-        for number, *own in zip(numbers, *counts, strict=True):
+        for number, *model_counts in zip(numbers, *counts, strict=True):
             totals[number] = Counts(
-                *(map(np.add, totals[number], own) if number in totals else own)
+                *(map(np.add, totals[number], model_counts) if number in totals else model_counts)
             )
     return likelihoods, [totals[number] for number in range(len(models))]
 
 
-def _shares(
+def _model_groups(
     models: Sequence[HiddenModel], batches: Sequence[Batch]
 ) -> Iterator[tuple[Batch, list[int]]]:
     """Each batch, with as many models at a time as memory allows."""
     cells = max(models[0].cells_per_step, models[0].emissions.cells_per_step // 4)
     for batch in batches:
-        together = max(1, _MOST_CELLS // (cells * batch.rows.shape[-1]))
+        together = max(1, _MAX_CELLS // (cells * batch.rows.shape[-1]))
         for numbers in np.array_split(np.arange(len(models)), -(-len(models) // together)):
             yield batch, numbers.tolist()

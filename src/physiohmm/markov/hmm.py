@@ -1,4 +1,4 @@
-"""The hidden Markov model whose states emit."""
+"""The standard hidden Markov model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,17 +8,33 @@ import numpy as np
 
 from physiohmm.arrays import Integers
 from physiohmm.markov.arcs import FixedArcs
-from physiohmm.markov.arithmetic import Arithmetic
 from physiohmm.markov.batches import Batch
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.inference import Smoothed, Trellis
 from physiohmm.markov.model import Counts, HiddenModel
+from physiohmm.markov.semiring import Semiring
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HMM(HiddenModel):
-    """Each step's state emits that step's observation; see `HiddenModel` for the arguments."""
+    """A hidden Markov model in which each step's state emits that step's observation.
+
+    See `HiddenModel` for its methods, and `fit_hmm` for training one.
+
+    Parameters
+    ----------
+    initial : (states,)
+        The probabilities of the first state.
+    transitions : (states, states)
+        Row i holds the probabilities of the state after i.
+    emissions : Emissions
+        The distribution of the observations in each state.
+    final : (states,) bool, optional
+        The states in which a sequence may end; by default all.
+    pseudo_count : float
+        Added in training to the count of each possible first state and transition.
+    """
 
     def flattened(self) -> tuple[MarkovChain, Integers]:
         return MarkovChain(self.initial, self.transitions), np.arange(self.n_states)
@@ -27,7 +43,9 @@ class HMM(HiddenModel):
     def counts(cls, smoothed: Smoothed[FixedArcs], evidence: Evidence[Any]) -> Counts:
         trellis, posteriors = smoothed.forward.trellis, smoothed.posteriors
         initial = posteriors[:, :, *trellis.lanes.first].sum(axis=2)
-        transitions = np.sum([trellis.arcs.counts(*pair) for pair in smoothed.crossings()], axis=0)
+        transitions = np.sum(
+            [trellis.arcs.counts(*pair) for pair in smoothed.transition_weights()], axis=0
+        )
         return Counts(
             initial,
             transitions,
@@ -38,14 +56,14 @@ class HMM(HiddenModel):
 
     @classmethod
     def _trellis(
-        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], arithmetic: Arithmetic
+        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], semiring: Semiring
     ) -> Trellis[FixedArcs]:
         initial = np.stack([model.initial for model in group])
         transitions = np.stack([model.transitions for model in group])
-        nodes, offsets = evidence.weights(arithmetic)
-        nodes = cls._limited(group, batch, nodes, arithmetic)
-        arcs = FixedArcs(initial, transitions, arithmetic)
-        return Trellis(batch.lanes, arithmetic, arcs, nodes, offsets)
+        nodes, offsets = evidence.weights(semiring)
+        nodes = cls._apply_masks(group, batch, nodes, semiring)
+        arcs = FixedArcs(initial, transitions, semiring)
+        return Trellis(batch.lanes, semiring, arcs, nodes, offsets)
 
     @property
     def _survives_underflow(self) -> bool:

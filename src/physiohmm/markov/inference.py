@@ -1,4 +1,4 @@
-"""Forward, backward and traceback over a table of weights. Nothing here sees an observation."""
+"""Forward-backward, Viterbi traceback and path sampling over a trellis of weights."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov.arcs import Arcs
-from physiohmm.markov.arithmetic import SCALED, Arithmetic
-from physiohmm.markov.lanes import Lanes, Which
+from physiohmm.markov.lanes import LaneIndex, Lanes
+from physiohmm.markov.semiring import SCALED, Semiring
 
 ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
 
@@ -27,7 +27,7 @@ class Trellis(Generic[ArcsT]):
     """
 
     lanes: Lanes
-    arithmetic: Arithmetic
+    semiring: Semiring
     arcs: ArcsT
     nodes: Floats
     offsets: Floats | None
@@ -35,7 +35,7 @@ class Trellis(Generic[ArcsT]):
 
 @dataclass(frozen=True)
 class Forward(Generic[ArcsT]):
-    """`filtered` weighs each state given the past, up to a factor.
+    """The result of a forward pass. `filtered` holds the forward variables (alpha), rescaled.
 
     `totals` (models, lanes) is what was divided out at each checkpoint, and `remainders`
     (models, sequences) at the last steps that lie between checkpoints.
@@ -48,23 +48,23 @@ class Forward(Generic[ArcsT]):
 
     def log_totals(self) -> Floats:
         """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
-        lanes, arithmetic = self.trellis.lanes, self.trellis.arithmetic
+        lanes, semiring = self.trellis.lanes, self.trellis.semiring
         offsets = self.trellis.offsets
-        if lanes.one_each:
-            total = arithmetic.logs(np.array(list(self.totals.values()))).sum(axis=0)
+        if lanes.one_sequence_per_lane:
+            total = semiring.logs(np.array(list(self.totals.values()))).sum(axis=0)
             return np.asarray(total if offsets is None else total + offsets.sum(axis=1))
         logs = lanes.scratch("logs", len(self.filtered))
         logs[...] = 0 if offsets is None else offsets
         for time, total in self.totals.items():
-            logs[:, time] += arithmetic.logs(total)
-        logs[:, *lanes.last_between_checkpoints] += arithmetic.logs(self.remainders)
+            logs[:, time] += semiring.logs(total)
+        logs[:, *lanes.last_between_checkpoints] += semiring.logs(self.remainders)
         return lanes.sums(logs)
 
     def log_total(self) -> Floats:
         """(models,) the same for all sequences together, which takes less work."""
-        lanes, arithmetic = self.trellis.lanes, self.trellis.arithmetic
-        unpadded = (own[:, : lanes.width_at(time)] for time, own in self.totals.items())
-        total = arithmetic.logs(np.hstack([*unpadded, self.remainders])).sum(axis=1)
+        lanes, semiring = self.trellis.lanes, self.trellis.semiring
+        unpadded = (totals[:, : lanes.width_at(time)] for time, totals in self.totals.items())
+        total = semiring.logs(np.hstack([*unpadded, self.remainders])).sum(axis=1)
         if (offsets := self.trellis.offsets) is not None:
             offsets[:, *lanes.padding] = 0
             total += offsets.sum(axis=(1, 2))
@@ -72,142 +72,149 @@ class Forward(Generic[ArcsT]):
 
     def smallest_total(self) -> float:
         totals = (*self.totals.values(), self.remainders)
-        return float(min(own.min(initial=np.inf) for own in totals))
+        return float(min(total.min(initial=np.inf) for total in totals))
 
     def probabilities(self) -> Floats:
         """`filtered` as probabilities."""
-        arithmetic = self.trellis.arithmetic
-        totals = arithmetic.total(self.filtered, 1)[:, None]
-        return arithmetic.probabilities(arithmetic.over(self.filtered, totals))
+        semiring = self.trellis.semiring
+        totals = semiring.total(self.filtered, 1)[:, None]
+        return semiring.probabilities(semiring.over(self.filtered, totals))
 
 
 @dataclass(frozen=True)
 class Smoothed(Generic[ArcsT]):
-    """`posteriors` are probabilities. An arc's probability is `filtered` before it, times its own
-    weight, times `arriving` after it. Both are (models, states, depth, width), and zero on padding.
+    """The result of forward-backward.
+
+    `posteriors` are state probabilities. An arc's probability is `filtered` before it, times its
+    weight, times `arriving` (emission times beta) after it. Both arrays are (models, states, depth,
+    width), and zero on padding.
     """
 
     forward: Forward[ArcsT]
     posteriors: Floats
     arriving: Floats
 
-    def crossings(self) -> Iterator[tuple[Floats, Floats]]:
+    def transition_weights(self) -> Iterator[tuple[Floats, Floats]]:
         """The weights (times, models, states, lanes) around the arcs within sequences."""
         trellis = self.forward.trellis
-        self.arriving[:, :, *trellis.lanes.first] = trellis.arithmetic.zero
+        self.arriving[:, :, *trellis.lanes.first] = trellis.semiring.zero
         return trellis.lanes.neighbours(self.forward.filtered, self.arriving)
 
 
 def forward(trellis: Trellis[ArcsT]) -> Forward[ArcsT]:
-    """Raises FloatingPointError if scaled arithmetic cannot be trusted with these weights."""
-    lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
+    """Run the forward pass. Raises FloatingPointError if the scaled semiring would underflow."""
+    lanes, semiring, arcs, nodes = trellis.lanes, trellis.semiring, trellis.arcs, trellis.nodes
     filtered = lanes.scratch("filtered", *nodes.shape[:2])
     totals: dict[int, Floats] = {t: np.empty((len(nodes), lanes.width)) for t in lanes.checkpoints}
     numbers = np.arange(lanes.width)
 
-    def step(previous: Floats, time: int, which: Which) -> Floats:
-        weights = arcs.advance(previous, time, which)
+    def step(previous: Floats, time: int, which: LaneIndex) -> Floats:
+        weights = arcs.step_forward(previous, time, which)
         if (opening := lanes.opening(time, which)) is not None:
             weights[..., opening] = arcs.open(time, numbers[which][opening])
         # A slice of lanes is a view, so the product goes straight to its place.
         at = (..., time, which)
-        weights = np.asarray(arithmetic.times(weights, nodes[at], out=filtered[at]))
+        weights = np.asarray(semiring.times(weights, nodes[at], out=filtered[at]))
         if time in totals:
-            totals[time][:, which] = total = arithmetic.total(weights, 1)
-            arithmetic.over(weights, arithmetic.divisor(total)[:, None], out=weights)
+            totals[time][:, which] = total = semiring.total(weights, 1)
+            semiring.over(weights, semiring.divisor(total)[:, None], out=weights)
         if not isinstance(which, slice):
             filtered[at] = weights
         return weights
 
-    lanes.relay(step, np.full((*nodes.shape[:2], 1), arithmetic.one), arithmetic.same)
+    lanes.scan(step, np.full((*nodes.shape[:2], 1), semiring.one), semiring.same)
 
     # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
     # node too, so that the backward pass need not know.
     last = (..., *lanes.last_between_checkpoints)
-    total = arithmetic.total(filtered[last], 1)
+    total = semiring.total(filtered[last], 1)
     for weights in (filtered, nodes):
-        weights[last] = arithmetic.over(weights[last], arithmetic.divisor(total)[:, None])
-    swept = Forward(trellis, filtered, totals, total)
-    if arithmetic is SCALED and swept.smallest_total() < _SMALLEST_SCALED_TOTAL:
+        weights[last] = semiring.over(weights[last], semiring.divisor(total)[:, None])
+    forward_pass = Forward(trellis, filtered, totals, total)
+    if semiring is SCALED and forward_pass.smallest_total() < _SMALLEST_SCALED_TOTAL:
         raise FloatingPointError("some steps are too improbable for scaled arithmetic")
-    return swept
+    return forward_pass
 
 
-def backward(swept: Forward[ArcsT], by_time: bool = False) -> Smoothed[ArcsT]:
-    """`by_time` lays the posteriors out for a reader that takes one time step after another."""
-    trellis = swept.trellis
-    lanes, arithmetic, arcs, nodes = trellis.lanes, trellis.arithmetic, trellis.arcs, trellis.nodes
+def backward(forward_pass: Forward[ArcsT], by_time: bool = False) -> Smoothed[ArcsT]:
+    """Run the backward pass. `by_time` makes each time step's posteriors contiguous."""
+    trellis = forward_pass.trellis
+    lanes, semiring, arcs, nodes = trellis.lanes, trellis.semiring, trellis.arcs, trellis.nodes
     posteriors = lanes.scratch("posteriors", *nodes.shape[:2], by_time=by_time)
     arriving = lanes.scratch("arriving", *nodes.shape[:2])
 
-    def store(target: Floats, future: Floats, past: Floats, time: int, which: Which) -> Floats:
+    def store(target: Floats, future: Floats, past: Floats, time: int, which: LaneIndex) -> Floats:
         at = (..., time, which)
         if isinstance(which, slice):
-            return np.asarray(arithmetic.times(future, past[at], out=target[at]))
-        target[at] = product = arithmetic.times(future, past[at])
+            return np.asarray(semiring.times(future, past[at], out=target[at]))
+        target[at] = product = semiring.times(future, past[at])
         return np.asarray(product)
 
-    def step(future: Floats, time: int, which: Which) -> Floats:
-        store(posteriors, future, swept.filtered, time, which)
-        if time in swept.totals:
-            totals = arithmetic.divisor(swept.totals[time][:, None, which])
-            arithmetic.over(future, totals, out=future)
-        weights = arcs.retreat(store(arriving, future, nodes, time, which), time, which)
+    def step(future: Floats, time: int, which: LaneIndex) -> Floats:
+        store(posteriors, future, forward_pass.filtered, time, which)
+        if time in forward_pass.totals:
+            totals = semiring.divisor(forward_pass.totals[time][:, None, which])
+            semiring.over(future, totals, out=future)
+        weights = arcs.step_backward(store(arriving, future, nodes, time, which), time, which)
         if (opening := lanes.opening(time, which)) is not None:
-            weights[..., opening] = arithmetic.one
+            weights[..., opening] = semiring.one
         return weights
 
-    guess = np.full((*nodes.shape[:2], 1), arithmetic.one)
+    guess = np.full((*nodes.shape[:2], 1), semiring.one)
     with np.errstate(under="ignore"):  # Here it can only lose a posterior below 1e-300.
-        lanes.relay(step, guess, arithmetic.same, backwards=True)
-    posteriors[:, :, *lanes.padding] = arriving[:, :, *lanes.padding] = arithmetic.zero
-    return Smoothed(swept, arithmetic.probabilities(posteriors), arriving)
+        lanes.scan(step, guess, semiring.same, backwards=True)
+    posteriors[:, :, *lanes.padding] = arriving[:, :, *lanes.padding] = semiring.zero
+    return Smoothed(forward_pass, semiring.probabilities(posteriors), arriving)
 
 
-def best_paths(swept: Forward[Arcs]) -> Integers:
-    """The first model's states (depth, width), after a forward pass in best-path arithmetic."""
-    n_states = swept.filtered.shape[1]
+def best_paths(forward_pass: Forward[Arcs]) -> Integers:
+    """The first model's Viterbi path (depth, width), after a forward pass in `BEST_PATH`."""
+    n_states = forward_pass.filtered.shape[1]
     ranks = np.arange(n_states, dtype=np.min_scalar_type(n_states))[::-1, None, None]
 
-    def best(weights: Floats, time: int, which: Which) -> Integers:
+    def best(weights: Floats, time: int, which: LaneIndex) -> Integers:
         if weights.shape[-1] < _ARGMAX_BELOW:
             return np.asarray(weights.argmax(axis=0))
         highest = weights == np.maximum.reduce(weights)
         return np.asarray(ranks[0] - np.maximum.reduce(highest * ranks))
 
-    return np.asarray(_trace(swept, 1, best)[0])
+    return np.asarray(_trace(forward_pass, 1, best)[0])
 
 
-def sampled_paths(swept: Forward[Arcs], n_paths: int, rng: np.random.Generator) -> Integers:
+def sampled_paths(forward_pass: Forward[Arcs], n_paths: int, rng: np.random.Generator) -> Integers:
     """The first model's states (paths, depth, width), drawn from their joint posterior."""
-    arithmetic, lanes = swept.trellis.arithmetic, swept.trellis.lanes
+    semiring, lanes = forward_pass.trellis.semiring, forward_pass.trellis.lanes
     draws = 1 - rng.random((n_paths, lanes.depth, lanes.width))
 
-    def draw(weights: Floats, time: int, which: Which) -> Integers:
-        if arithmetic is not SCALED:
-            weights = np.exp(weights - arithmetic.divisor(weights.max(axis=0)))
+    def draw(weights: Floats, time: int, which: LaneIndex) -> Integers:
+        if semiring is not SCALED:
+            weights = np.exp(weights - semiring.divisor(weights.max(axis=0)))
         edges = weights.cumsum(axis=0)
         return np.asarray((edges < draws[:, time, which] * edges[-1]).sum(axis=0))
 
     with np.errstate(under="ignore"):
-        return _trace(swept, n_paths, draw)
+        return _trace(forward_pass, n_paths, draw)
 
 
 def _trace(
-    swept: Forward[Arcs], n_paths: int, choose: Callable[[Floats, int, Which], Integers]
+    forward_pass: Forward[Arcs], n_paths: int, choose: Callable[[Floats, int, LaneIndex], Integers]
 ) -> Integers:
-    lanes, arithmetic, arcs = swept.trellis.lanes, swept.trellis.arithmetic, swept.trellis.arcs
-    filtered = swept.filtered[0, :, None]
+    lanes, semiring, arcs = (
+        forward_pass.trellis.lanes,
+        forward_pass.trellis.semiring,
+        forward_pass.trellis.arcs,
+    )
+    filtered = forward_pass.filtered[0, :, None]
     paths = np.empty((n_paths, lanes.depth, lanes.width), np.intp)
 
-    def step(onward: Array, time: int, which: Which) -> Array:
-        states = choose(arithmetic.times(onward, filtered[:, :, time, which]), time, which)
+    def step(onward: Array, time: int, which: LaneIndex) -> Array:
+        states = choose(semiring.times(onward, filtered[:, :, time, which]), time, which)
         paths[:, time, which] = states
         onward = arcs.into(states, time, which)
         if (opening := lanes.opening(time, which)) is not None:
-            onward[..., opening] = arithmetic.one
+            onward[..., opening] = semiring.one
         return onward
 
-    guess = np.full((len(filtered), n_paths, 1), arithmetic.one)
-    lanes.relay(step, guess, np.equal, backwards=True)
+    guess = np.full((len(filtered), n_paths, 1), semiring.one)
+    lanes.scan(step, guess, np.equal, backwards=True)
     return paths

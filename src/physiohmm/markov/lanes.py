@@ -2,7 +2,7 @@
 
 Sequences are joined into one stream, and the stream is cut into equal lanes that advance side by
 side. A lane that begins inside a sequence needs the result of the lane before it, so it starts
-from a guess. It is then run again from its neighbour's result until the new values meet the old
+from a guess. It is then run again from its neighbour's result until the new values match the old
 ones, which is soon, because a Markov recursion forgets its start. One that never forgets is just
 as exact, and ends up being run one lane after another.
 """
@@ -15,12 +15,12 @@ import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 
-Which = slice | Integers
-Step = Callable[[Array, int, Which], Array]
+LaneIndex = slice | Integers
+Step = Callable[[Array, int, LaneIndex], Array]
 Same = Callable[[Array, Array], Booleans]
 
 _ALL = slice(None)
-_SHALLOWEST = 60
+_MIN_DEPTH = 60
 _CHECK_EVERY = 8
 _SIDE_BY_SIDE_ROUNDS = 12
 
@@ -32,18 +32,18 @@ class Lanes:
     worked on one after another share a `workspace`, since fresh memory is slow to touch.
     """
 
-    def __init__(self, lengths: Integers, workspace: dict[str, Array], deepest: int) -> None:
+    def __init__(self, lengths: Integers, workspace: dict[str, Array], max_depth: int) -> None:
         self._workspace = workspace
-        self.kept: dict[str, Array] = {}  # What every sweep of this batch would work out again.
+        self.cache: dict[str, Array] = {}  # Arrays reused between passes over this batch.
         self.lengths = lengths
         self.ends = np.cumsum(lengths)
         self.n_steps = int(lengths.sum())
         longest = int(lengths.max(initial=1))
-        self.one_each = longest <= deepest and bool((lengths == longest).all())
-        depth = min(max(isqrt(self.n_steps), _SHALLOWEST), deepest, self.n_steps)
-        if depth > 4 * _SHALLOWEST:  # Matrix products are quicker on a multiple of 8 lanes.
+        self.one_sequence_per_lane = longest <= max_depth and bool((lengths == longest).all())
+        depth = min(max(isqrt(self.n_steps), _MIN_DEPTH), max_depth, self.n_steps)
+        if depth > 4 * _MIN_DEPTH:  # Matrix products are quicker on a multiple of 8 lanes.
             depth = -(-self.n_steps // (8 * -(-self.n_steps // (8 * depth))))
-        self.depth = longest if self.one_each else max(depth, 1)
+        self.depth = longest if self.one_sequence_per_lane else max(depth, 1)
         self.width = max(1, -(-self.n_steps // self.depth))
         self.starts = (self.ends - lengths)[lengths > 0]
         self.first = self.locate(self.starts)
@@ -69,7 +69,7 @@ class Lanes:
         """The number of lanes that hold no padding at this time."""
         return int(self.width - (time >= self.padding[0].start))
 
-    def opening(self, time: int, which: Which) -> Integers | None:
+    def opening(self, time: int, which: LaneIndex) -> Integers | None:
         """The positions among lanes `which` where a sequence begins at `time`, if any."""
         if not len(opening := self._opening[time]):
             return None
@@ -115,24 +115,24 @@ class Lanes:
         yield earlier[:-1], later[1:]
         yield earlier[-1:, ..., :-1], later[:1, ..., 1:]
 
-    def relay(self, step: Step, guess: Array, same: Same, *, backwards: bool = False) -> None:
+    def scan(self, step: Step, guess: Array, same: Same, *, backwards: bool = False) -> None:
         """Run `carried = step(carried, time, which)` along the whole stream.
 
         `carried` is (..., lanes), and `guess` (..., 1). `step` stores its own results, starts
         afresh where a sequence opens, and may overwrite its argument.
         """
         times = list(range(self.depth))[:: -1 if backwards else 1]
-        legs = [times[i : i + _CHECK_EVERY] for i in range(0, self.depth, _CHECK_EVERY)]
+        chunks = [times[i : i + _CHECK_EVERY] for i in range(0, self.depth, _CHECK_EVERY)]
         carried = np.repeat(guess, self.width, axis=-1)
         joined, checkpoints = np.flatnonzero(~self._opens[0]), []
-        for leg in legs:
-            for time in leg:
+        for chunk in chunks:
+            for time in chunk:
                 carried = step(carried, time, _ALL)
             if joined.size:
                 checkpoints.append(carried.copy())
 
         shift = -1 if backwards else 1
-        follows = np.zeros(self.width + 1, bool)  # The spare place lies beyond either end.
+        follows = np.zeros(self.width + 1, bool)  # The extra entry serves indices -1 and width.
         follows[joined - 1 if backwards else joined] = True
         pending = follows.copy()
         for attempt in count():
@@ -141,7 +141,7 @@ class Lanes:
             if attempt >= _SIDE_BY_SIDE_ROUNDS:
                 ready = ready[~pending[ready - shift]]
             pending[ready] = False
-            reached = _run_again(step, same, legs, checkpoints, ready, shift) + shift
+            reached = _run_again(step, same, chunks, checkpoints, ready, shift) + shift
             pending[reached] = follows[reached]
 
 
@@ -154,25 +154,25 @@ def _aligned(size: int, dtype: type) -> Array:
 def _run_again(
     step: Step,
     same: Same,
-    legs: list[list[int]],
+    chunks: list[list[int]],
     checkpoints: list[Array],
     moving: Integers,
     shift: int,
 ) -> Integers:
     """Rerun lanes from their neighbours' results, and return those whose own result changed."""
     source = checkpoints[-1]
-    for leg, checkpoint in zip(legs, checkpoints, strict=True):
+    for chunk, checkpoint in zip(chunks, checkpoints, strict=True):
         # A slice is so much cheaper than an index array that it pays to take idle lanes along.
         low, high = int(moving[0]), int(moving[-1]) + 1
         dense = 3 * len(moving) > high - low
         lanes = np.arange(low, high) if dense else moving
         which = slice(low, high) if dense else moving
         carried = source.take(lanes - shift, axis=-1)
-        for time in leg:
+        for time in chunk:
             carried = step(carried, time, which)
-        met = same(carried, checkpoint[..., which]).reshape(-1, len(lanes)).all(axis=0)
+        converged = same(carried, checkpoint[..., which]).reshape(-1, len(lanes)).all(axis=0)
         checkpoint[..., which] = carried
-        moving, source, shift = lanes[~met], checkpoint, 0
+        moving, source, shift = lanes[~converged], checkpoint, 0
         if not moving.size:
             break
     return moving

@@ -9,25 +9,54 @@ import numpy as np
 from physiohmm.arrays import Floats, Integers
 from physiohmm.markov import inference
 from physiohmm.markov.arcs import StepArcs
-from physiohmm.markov.arithmetic import Arithmetic
 from physiohmm.markov.batches import Allowed, Batch, Sequences
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.inference import Smoothed, Trellis
 from physiohmm.markov.model import Counts, HiddenModel
+from physiohmm.markov.semiring import Semiring
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MealyHMM(HiddenModel):
-    """The move from i to j emits through row i * states + j of `emissions`, of any family.
+    """A hidden Markov model that emits on transitions (a Mealy machine).
 
-    A step's state is the one that its observation leads to, and `initial` is the distribution of
-    the state before the first observation.
+    A step's state is the one that its transition leads to. See `HiddenModel` for the methods.
+
+    Parameters
+    ----------
+    initial : (states,)
+        The probabilities of the state before the first observation.
+    transitions : (states, states)
+        Row i holds the probabilities of the state after i.
+    emissions : Emissions
+        Of any family, with states * states rows. Row i * states + j is the move from i to j.
+    final : (states,) bool, optional
+        The states in which a sequence may end; by default all.
+    pseudo_count : float
+        Added in training to the count of each possible first state and transition.
     """
 
     def arc_posteriors(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
-        """The probability of each step's move, (time, from, to) for each sequence."""
-        return self._answer(sequences, allowed, lambda swept: _taken(inference.backward(swept))[0])
+        """Compute P(transition at t | all observations) by the forward-backward algorithm.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        list of (time, from, to) arrays
+            One for each sequence. Each step sums to 1.
+        """
+        return self._per_sequence(
+            sequences,
+            allowed,
+            lambda forward_pass: _arc_posteriors(inference.backward(forward_pass))[0],
+        )
 
     def flattened(self) -> tuple[MarkovChain, Integers]:
         n = self.n_states
@@ -37,7 +66,7 @@ class MealyHMM(HiddenModel):
 
     @classmethod
     def counts(cls, smoothed: Smoothed[StepArcs], evidence: Evidence[Any]) -> Counts:
-        taken = _taken(smoothed)
+        taken = _arc_posteriors(smoothed)
         transitions = taken.sum(axis=(3, 4))
         return Counts(
             initial=taken[..., *smoothed.forward.trellis.lanes.first].sum(axis=(2, 3)),
@@ -49,18 +78,18 @@ class MealyHMM(HiddenModel):
 
     @classmethod
     def _trellis(
-        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], arithmetic: Arithmetic
+        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], semiring: Semiring
     ) -> Trellis[StepArcs]:
         lanes = batch.lanes
         transitions = np.stack([model.transitions for model in group])
-        emitted, offsets = evidence.weights(arithmetic)
+        emitted, offsets = evidence.weights(semiring)
         weights = emitted.reshape(*transitions.shape, lanes.depth, lanes.width)
-        weights[..., *lanes.padding] = arithmetic.one
-        arithmetic.times(weights, arithmetic.weights(transitions)[..., None, None], out=weights)
-        arcs = StepArcs(np.stack([model.initial for model in group]), weights, arithmetic)
-        nodes = np.full(weights[:, 0].shape, arithmetic.one)
-        nodes = cls._limited(group, batch, nodes, arithmetic)
-        return Trellis(lanes, arithmetic, arcs, nodes, offsets)
+        weights[..., *lanes.padding] = semiring.one
+        semiring.times(weights, semiring.weights(transitions)[..., None, None], out=weights)
+        arcs = StepArcs(np.stack([model.initial for model in group]), weights, semiring)
+        nodes = np.full(weights[:, 0].shape, semiring.one)
+        nodes = cls._apply_masks(group, batch, nodes, semiring)
+        return Trellis(lanes, semiring, arcs, nodes, offsets)
 
     @property
     def _n_emitters(self) -> int:
@@ -70,6 +99,6 @@ class MealyHMM(HiddenModel):
         return (states[:, None] * self.n_states + states).ravel()
 
 
-def _taken(smoothed: Smoothed[StepArcs]) -> Floats:
+def _arc_posteriors(smoothed: Smoothed[StepArcs]) -> Floats:
     trellis = smoothed.forward.trellis
     return trellis.arcs.posteriors(trellis.lanes, smoothed.forward.filtered, smoothed.arriving)

@@ -1,4 +1,4 @@
-"""What every hidden model shares: its parameters, and the questions that it answers."""
+"""The base class of the hidden Markov models: parameters, inference and sampling."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,18 +9,19 @@ import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.markov import inference
-from physiohmm.markov.arithmetic import BEST_PATH, LOG, SCALED, Arithmetic
 from physiohmm.markov.batches import Allowed, Batch, Sequences, batches
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Emissions, Evidence
 from physiohmm.markov.inference import Forward, Smoothed, Trellis
 from physiohmm.markov.probability import log_prior, reestimated
+from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, Semiring
 
 Result = TypeVar("Result")
 
-_MOST_SAMPLED_CELLS = 50_000_000
-# Deep lanes repeat fewer steps. In training, the starts make up for the width that is lost.
-_DEEPEST = {False: 120, True: 440}
+_MAX_SAMPLED_CELLS = 50_000_000
+# Keyed by whether the batch is for training. Deep lanes repeat fewer steps but make narrower
+# arrays; in training, the parallel starts make up for that.
+_MAX_LANE_DEPTH = {False: 120, True: 440}
 # With its usual buffer, NumPy copies broadcast operands that it could use in place. The setting
 # ends with the enclosing `errstate`.
 _BUFFER = 256
@@ -31,7 +32,7 @@ class ImpossibleSequenceError(ValueError):
 
 
 class Counts(NamedTuple):
-    """Expected counts. Each field adds up over batches, and may have a first axis of models."""
+    """Expected counts from the E-step. They add over batches, and may have a model axis first."""
 
     initial: Floats
     transitions: Floats
@@ -42,13 +43,20 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class HiddenModel(ABC):
-    """An immutable hidden model: `initial` (states,), `transitions` (from, to) and `emissions`.
+    """The immutable base class of `HMM`, `MealyHMM` and `DurationHMM`.
 
-    `final` (states,) marks the states in which a sequence may end. Training adds `pseudo_count`
-    to each possible first state and transition.
-
-    Methods take a list of sequences of any lengths. `allowed` holds for each a boolean mask
-    (time, states), or None, that limits the states which a step may take.
+    Parameters
+    ----------
+    initial : (states,)
+        The probabilities of the first state.
+    transitions : (states, states)
+        Row i holds the probabilities of the state after i.
+    emissions : Emissions
+        The distribution of the observations in each state.
+    final : (states,) bool, optional
+        The states in which a sequence may end; by default all.
+    pseudo_count : float
+        Added in training to the count of each possible first state and transition.
     """
 
     initial: Floats
@@ -78,6 +86,7 @@ class HiddenModel(ABC):
 
     @property
     def n_states(self) -> int:
+        """The number of hidden states."""
         return len(self.initial)
 
     @property
@@ -87,40 +96,122 @@ class HiddenModel(ABC):
         return int(possible) - 1 - self.n_states + self.emissions.n_parameters
 
     def log_likelihood(self, sequences: Sequences, allowed: Allowed = None) -> Floats:
-        """(sequences,), minus infinity for a sequence that the model cannot produce."""
+        """Compute log P(observations) by the forward algorithm.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        (sequences,)
+            Minus infinity for a sequence that the model cannot produce.
+        """
         parts = (
-            self.sweep([self], batch, lambda swept, _: swept.log_totals()[0])
+            self.run_forward([self], batch, lambda forward_pass, _: forward_pass.log_totals()[0])
             for batch in self.batches(sequences, allowed)
         )
         return np.concatenate([np.empty(0), *parts])
 
     def best_path_log_probability(self, sequences: Sequences, allowed: Allowed = None) -> Floats:
-        """(sequences,) joint log-probabilities of each sequence and its Viterbi path."""
-        parts = (self._best(batch).log_totals()[0] for batch in self.batches(sequences, allowed))
+        """Compute the joint log-probability of each sequence and its Viterbi path.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        (sequences,)
+            Minus infinity for a sequence that the model cannot produce.
+        """
+        parts = (
+            self._viterbi_pass(batch).log_totals()[0] for batch in self.batches(sequences, allowed)
+        )
         return np.concatenate([np.empty(0), *parts])
 
     def viterbi(self, sequences: Sequences, allowed: Allowed = None) -> list[Integers]:
-        """The most probable states, (time,) for each sequence."""
+        """Decode the most probable path of states by the Viterbi algorithm.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        list of (time,) int arrays
+            One path for each sequence.
+
+        Raises
+        ------
+        ImpossibleSequenceError
+            If the model gives a sequence probability zero.
+        """
         paths = []
         for batch in self.batches(sequences, allowed):
-            swept = _possible(self._best(batch), batch)
-            paths += batch.lanes.split(self._own_states(inference.best_paths(swept)))
+            forward_pass = _check_possible(self._viterbi_pass(batch), batch)
+            paths += batch.lanes.split(self._model_states(inference.best_paths(forward_pass)))
         return paths
 
     def filtered(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
-        """State probabilities given the past alone, (time, states) for each sequence."""
-        return self._answer(
+        """Compute P(state at t | observations up to t) by the forward algorithm.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        list of (time, states) arrays
+            One for each sequence. Rows sum to 1.
+
+        Raises
+        ------
+        ImpossibleSequenceError
+            If the model gives a sequence probability zero.
+        """
+        return self._per_sequence(
             sequences,
             allowed,
-            lambda swept: self._by_state(swept.probabilities())[0],
+            lambda forward_pass: self._by_state(forward_pass.probabilities())[0],
         )
 
     def posteriors(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
-        """State probabilities given the whole sequence, (time, states) for each."""
-        return self._answer(
+        """Compute P(state at t | all observations) by the forward-backward algorithm.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        list of (time, states) arrays
+            One for each sequence. Rows sum to 1.
+
+        Raises
+        ------
+        ImpossibleSequenceError
+            If the model gives a sequence probability zero.
+        """
+        return self._per_sequence(
             sequences,
             allowed,
-            lambda swept: self._by_state(inference.backward(swept).posteriors)[0],
+            lambda forward_pass: self._by_state(inference.backward(forward_pass).posteriors)[0],
         )
 
     def sample_paths(
@@ -130,21 +221,53 @@ class HiddenModel(ABC):
         rng: np.random.Generator | int | None = None,
         allowed: Allowed = None,
     ) -> list[Integers]:
-        """Paths drawn given the observations, (paths, time) for each sequence."""
+        """Draw paths from P(path | observations) by forward filtering, backward sampling.
+
+        Parameters
+        ----------
+        sequences : list of array-like
+            Observations, each (time,) or (time, features), of any lengths.
+        n_paths : int
+            The number of paths for each sequence.
+        rng : Generator, int or None
+            The random generator, or a seed.
+        allowed : list of (time, states) bool arrays, optional
+            The states that each step may take. None in the list leaves a sequence free.
+
+        Returns
+        -------
+        list of (n_paths, time) int arrays
+            One for each sequence.
+        """
         generator = np.random.default_rng(rng)
 
-        def draw(swept: Forward[Any]) -> Integers:
-            most = max(1, _MOST_SAMPLED_CELLS // swept.filtered.size)
+        def draw(forward_pass: Forward[Any]) -> Integers:
+            most = max(1, _MAX_SAMPLED_CELLS // forward_pass.filtered.size)
             sizes = np.diff([*range(0, n_paths, most), n_paths])
-            parts = [inference.sampled_paths(swept, size, generator) for size in sizes]
-            return self._own_states(np.concatenate(parts))
+            parts = [inference.sampled_paths(forward_pass, size, generator) for size in sizes]
+            return self._model_states(np.concatenate(parts))
 
-        return [paths.T for paths in self._answer(sequences, allowed, draw)]
+        return [paths.T for paths in self._per_sequence(sequences, allowed, draw)]
 
     def sample(
         self, length: int, rng: np.random.Generator | int | None = None
     ) -> tuple[Array, Integers]:
-        """New observations (length, ...) and their states (length,), whatever `final` says."""
+        """Generate one new sequence. It may end in any state, whatever `final` says.
+
+        Parameters
+        ----------
+        length : int
+            The number of steps.
+        rng : Generator, int or None
+            The random generator, or a seed.
+
+        Returns
+        -------
+        observations : (length,) or (length, features)
+            Symbols or vectors.
+        states : (length,) int
+            The states that emitted them.
+        """
         generator = np.random.default_rng(rng)
         chain, emitters = self.flattened()
         path = chain.sample(length, generator)
@@ -156,7 +279,13 @@ class HiddenModel(ABC):
         return np.asarray(np.lexsort([keys] if groups is None else [keys, groups]))
 
     def in_stable_order(self) -> Self:
-        """The same model with its states numbered alike, whichever start it came from."""
+        """Sort the states by their emissions, so that fits from different starts compare.
+
+        Returns
+        -------
+        HiddenModel
+            An equivalent model of the same class.
+        """
         return self.reordered(self.stable_order())
 
     def reordered(self, order: Integers) -> Self:
@@ -169,7 +298,7 @@ class HiddenModel(ABC):
             final=None if self.final is None else self.final[order],
         )
 
-    # What training and banks build on.
+    # Used by the trainers and by `Bank`.
 
     @abstractmethod
     def flattened(self) -> tuple[MarkovChain, Integers]:
@@ -180,10 +309,11 @@ class HiddenModel(ABC):
 
     @classmethod
     @abstractmethod
-    def counts(cls, smoothed: Smoothed[Any], evidence: Evidence[Any]) -> Counts: ...
+    def counts(cls, smoothed: Smoothed[Any], evidence: Evidence[Any]) -> Counts:
+        """The expected counts of the E-step, from a forward-backward pass."""
 
     def updated(self, counts: Counts) -> Self:
-        """The model after one maximisation step."""
+        """The model after one M-step of Baum-Welch (EM)."""
         return replace(
             self,
             initial=reestimated(self.initial, counts.initial, self.pseudo_count),
@@ -192,42 +322,48 @@ class HiddenModel(ABC):
         )
 
     def log_prior(self) -> float:
+        """The log density of the Dirichlet priors, up to a constant."""
         chain = sum(log_prior(p, self.pseudo_count) for p in (self.initial, self.transitions))
         return chain + self.emissions.log_prior()
 
     @property
     def shape(self) -> Hashable:
-        """Models of one shape can share batches and sweeps."""
+        """A key that is equal for models that can share batches and forward passes."""
         return type(self), self.cells_per_step, self.emissions.shape
 
     @property
     def cells_per_step(self) -> int:
-        """Roughly how many numbers a sweep holds for each step."""
+        """Roughly how many numbers a forward pass holds for each step."""
         return self._n_emitters
 
     def batches(
         self, sequences: Sequences, allowed: Allowed = None, *, training: bool = False
     ) -> Iterator[Batch]:
+        """Check and encode the sequences, in batches of bounded size."""
         cells = max(self.cells_per_step, self.emissions.cells_per_step)
-        return batches(self.emissions, sequences, allowed, self.n_states, cells, _DEEPEST[training])
+        return batches(
+            self.emissions, sequences, allowed, self.n_states, cells, _MAX_LANE_DEPTH[training]
+        )
 
     @classmethod
-    def sweep(
+    def run_forward(
         cls,
         group: Sequence[Self],
         batch: Batch,
         finish: Callable[[Forward[Any], Evidence[Any]], Result],
-        rough: bool = False,
+        low_precision: bool = False,
     ) -> Result:
-        """Run forwards, then `finish`: in scaled arithmetic if that is safe, else in logarithms."""
+        """Run the forward pass, then `finish`: scaled if that is safe, else in logarithms."""
         emissions = [model.emissions for model in group]
 
-        def run(arithmetic: Arithmetic) -> Result:
+        def run(semiring: Semiring) -> Result:
             np.setbufsize(_BUFFER)
-            evidence = group[0].emissions.evidence(emissions, batch.rows, batch.lanes, rough)
-            swept = inference.forward(cls._trellis(group, batch, evidence, arithmetic))
+            evidence = group[0].emissions.evidence(
+                emissions, batch.rows, batch.lanes, low_precision
+            )
+            forward_pass = inference.forward(cls._trellis(group, batch, evidence, semiring))
             with np.errstate(under="ignore"):
-                return finish(swept, evidence)
+                return finish(forward_pass, evidence)
 
         harmless = all(model._survives_underflow for model in group)
         try:
@@ -238,12 +374,12 @@ class HiddenModel(ABC):
         with np.errstate(under="ignore"):
             return run(LOG)
 
-    # What a kind of model fills in.
+    # Hooks for subclasses.
 
     @classmethod
     @abstractmethod
     def _trellis(
-        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], arithmetic: Arithmetic
+        cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], semiring: Semiring
     ) -> Trellis[Any]: ...
 
     @property
@@ -259,50 +395,54 @@ class HiddenModel(ABC):
         return False
 
     @classmethod
-    def _limited(
-        cls, group: Sequence[Self], batch: Batch, nodes: Floats, arithmetic: Arithmetic
+    def _apply_masks(
+        cls, group: Sequence[Self], batch: Batch, nodes: Floats, semiring: Semiring
     ) -> Floats:
         """`nodes` (models, states, depth, width), in place, with zero on what is not allowed."""
         lanes = batch.lanes
         if batch.allowed is not None:
-            arithmetic.times(nodes, np.where(batch.allowed, arithmetic.one, arithmetic.zero), nodes)
-        for model, own in zip(group, nodes, strict=True):
+            semiring.times(nodes, np.where(batch.allowed, semiring.one, semiring.zero), nodes)
+        for model, model_nodes in zip(group, nodes, strict=True):
             if model.final is not None:
-                own[np.flatnonzero(~model.final)[:, None], *lanes.last] = arithmetic.zero
-        nodes[:, :, *lanes.padding] = arithmetic.one
+                model_nodes[np.flatnonzero(~model.final)[:, None], *lanes.last] = semiring.zero
+        nodes[:, :, *lanes.padding] = semiring.one
         return nodes
 
     def _by_state(self, values: Floats) -> Floats:
-        """Sum (models, inner states, depth, width) over whatever a kind adds to its states."""
+        """Sum (models, expanded states, depth, width) over an HSMM's duration slots."""
         if values.shape[1] == self.n_states:
             return values
         return np.asarray(values.reshape(len(values), -1, self.n_states, *values.shape[2:]).sum(1))
 
-    def _own_states(self, inner: Integers) -> Integers:
+    def _model_states(self, inner: Integers) -> Integers:
         return inner if self.cells_per_step == self._n_emitters else inner % self.n_states
 
-    def _best(self, batch: Batch) -> Forward[Any]:
+    def _viterbi_pass(self, batch: Batch) -> Forward[Any]:
         evidence = self.emissions.evidence([self.emissions], batch.rows, batch.lanes)
         with np.errstate():
             np.setbufsize(_BUFFER)
             return inference.forward(self._trellis([self], batch, evidence, BEST_PATH))
 
-    def _answer(
-        self, sequences: Sequences, allowed: Allowed, ask: Callable[[Forward[Any]], Array]
+    def _per_sequence(
+        self, sequences: Sequences, allowed: Allowed, compute: Callable[[Forward[Any]], Array]
     ) -> list[Array]:
-        def answer(batch: Batch) -> Array:
-            return self.sweep([self], batch, lambda swept, _: ask(_possible(swept, batch)))
+        def compute_batch(batch: Batch) -> Array:
+            return self.run_forward(
+                [self], batch, lambda forward_pass, _: compute(_check_possible(forward_pass, batch))
+            )
 
-        return [a for b in self.batches(sequences, allowed) for a in b.lanes.split(answer(b))]
+        return [
+            a for b in self.batches(sequences, allowed) for a in b.lanes.split(compute_batch(b))
+        ]
 
 
-def _possible(swept: Forward[Any], batch: Batch) -> Forward[Any]:
-    if swept.smallest_total() == swept.trellis.arithmetic.zero:
-        dead = swept.filtered[0].max(axis=0) == swept.trellis.arithmetic.zero
+def _check_possible(forward_pass: Forward[Any], batch: Batch) -> Forward[Any]:
+    if forward_pass.smallest_total() == forward_pass.trellis.semiring.zero:
+        dead = forward_pass.filtered[0].max(axis=0) == forward_pass.trellis.semiring.zero
         for number, steps in enumerate(batch.lanes.split(dead), batch.first_sequence):
             if steps.any():
                 raise ImpossibleSequenceError(
                     f"the model cannot produce sequence {number}: "
                     f"no path gets past step {steps.argmax()}"
                 )
-    return swept
+    return forward_pass

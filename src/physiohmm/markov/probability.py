@@ -40,7 +40,7 @@ def log(values: Floats) -> Floats:
 
 
 def reestimated(current: Floats, counts: Floats, prior: Floats | float = 0.0) -> Floats:
-    """The most probable distributions given counts, all of one shape (..., outcomes).
+    """The MAP estimate of distributions from counts, all of one shape (..., outcomes).
 
     Zeros of `current` stay zero, and a row without counts stays as it is.
     """

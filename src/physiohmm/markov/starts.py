@@ -27,22 +27,48 @@ from physiohmm.markov.topology import Topology
 Family = TypeVar("Family", bound=Emissions)
 Paths = Sequence[Integers]
 
-_MOST_CLUSTERED = 5_000
-_OUTLYING = 8
+_MAX_CLUSTERED = 5_000
+_OUTLIER_SPREADS = 8
 
 
 def equal_cuts(sequences: Sequences, n_states: int) -> list[Integers]:
-    """Each sequence cut into equal parts, as suits a left-to-right model."""
+    """Guess paths by uniform segmentation, as suits a left-to-right model.
+
+    Parameters
+    ----------
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    n_states : int
+        The number of states.
+
+    Returns
+    -------
+    list of (time,) int arrays
+        Each sequence cut into `n_states` equal parts.
+    """
     return [np.arange(length) * n_states // max(length, 1) for length in lengths_of(sequences)]
 
 
 def clustered(
     sequences: Sequences, n_states: int, rng: np.random.Generator, labels: Paths | None = None
 ) -> list[Integers]:
-    """Paths by k-means of continuous observations, with -1 where missing.
+    """Guess paths by k-means of continuous observations.
 
-    With `labels`, each label gets `n_states` clusters of its own, numbered from
-    label * n_states, and unlabelled steps get -1.
+    Parameters
+    ----------
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    n_states : int
+        The number of clusters, for each label if there are labels.
+    rng : Generator
+        The random generator.
+    labels : list of (time,) int arrays, optional
+        Each label is clustered separately, into states numbered from label * n_states.
+
+    Returns
+    -------
+    list of (time,) int arrays
+        -1 where a step is missing, unlabelled or a rare outlier.
     """
     values = Scale.of(sequences).standardised(sequences)
     groups = np.zeros(len(values), np.intp) if labels is None else np.concatenate(labels)
@@ -50,7 +76,22 @@ def clustered(
 
 
 def random_hmm(topology: Topology, n_symbols: int, rng: np.random.Generator) -> HMM:
-    """A discrete model with random tables, in which states tend to last."""
+    """Draw a discrete HMM with random tables, in which states tend to last.
+
+    Parameters
+    ----------
+    topology : Topology
+        The allowed first states, transitions and last states.
+    n_symbols : int
+        The size of the alphabet.
+    rng : Generator
+        The random generator.
+
+    Returns
+    -------
+    HMM
+        A start with `Categorical` emissions.
+    """
     n = topology.n_states
     arcs = (rng.uniform(0.5, 1.5, (n, n)) + n * np.eye(n)) * topology.arcs
     table = normalised(rng.gamma(2.0, size=(n, n_symbols)))
@@ -61,7 +102,24 @@ def random_hmm(topology: Topology, n_symbols: int, rng: np.random.Generator) -> 
 def hmm_from_paths(
     paths: Paths, topology: Topology, emissions: Emissions, pseudo_count: float = 0.0
 ) -> HMM:
-    """Transitions counted along the paths, with one more of each that the topology allows."""
+    """Build an HMM whose transitions are counted along paths, with add-one smoothing.
+
+    Parameters
+    ----------
+    paths : list of (time,) int arrays
+        A guessed state for each step, or -1.
+    topology : Topology
+        The allowed first states, transitions and last states.
+    emissions : Emissions
+        Used as they are.
+    pseudo_count : float
+        Added in training to the count of each possible first state and transition.
+
+    Returns
+    -------
+    HMM
+        A start for training.
+    """
     chain = MarkovChain.fit(paths, topology, pseudo_count=1.0)
     final = _final(topology)
     return HMM(chain.initial, chain.transitions, emissions, final=final, pseudo_count=pseudo_count)
@@ -70,7 +128,26 @@ def hmm_from_paths(
 def categorical_from_paths(
     sequences: Sequences, paths: Paths, n_states: int, n_symbols: int, prior: float = 0.0
 ) -> Categorical:
-    """Symbols counted along the paths, with one more of each."""
+    """Count each state's symbols along paths, with add-one smoothing.
+
+    Parameters
+    ----------
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    paths : list of (time,) int arrays
+        A guessed state for each step, or -1.
+    n_states : int
+        The number of states.
+    n_symbols : int
+        The size of the alphabet.
+    prior : float
+        Added to each count in later training.
+
+    Returns
+    -------
+    Categorical
+        With a table (n_states, n_symbols).
+    """
     flat = Categorical(np.full((n_states, n_symbols), 1 / n_symbols), prior=1.0)
     return replace(_fitted(flat, sequences, np.concatenate(paths)), prior=prior)
 
@@ -84,7 +161,30 @@ def mixture_from_paths(
     covariance: Covariance = "diagonal",
     floor: float = 1e-3,
 ) -> GaussianMixture:
-    """Each state's steps clustered into its components."""
+    """Fit a Gaussian mixture (GMM) to each state's steps by k-means.
+
+    Parameters
+    ----------
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    paths : list of (time,) int arrays
+        A guessed state for each step, or -1.
+    n_states : int
+        The number of states.
+    rng : Generator
+        The random generator.
+    components : int
+        Gaussians per state.
+    covariance : {"diagonal", "full", "tied"}
+        A tied covariance is shared within each state.
+    floor : float
+        The smallest variance in training, relative to the squared spread of the data.
+
+    Returns
+    -------
+    GaussianMixture
+        With means (n_states, components, features).
+    """
     scale = Scale.of(sequences)
     clusters = _clusters(scale.standardised(sequences), np.concatenate(paths), components, rng)
     shape, variances = (n_states, components), scale.spread**2 * max(floor, 1.0)
@@ -103,7 +203,12 @@ def mixture_from_paths(
     )
     rows = single.encode(sequences)
     members = (rows[:, clusters == cluster] for cluster in range(n_states * components))
-    statistics = np.array([single.statistics(own, np.ones((1, own.shape[1]))) for own in members])
+    statistics = np.array(
+        [
+            single.statistics(member_rows, np.ones((1, member_rows.shape[1])))
+            for member_rows in members
+        ]
+    )
     fitted = blank.updated(statistics.reshape(*shape, -1))
     return replace(fitted, weights=0.99 * fitted.weights + 0.01 * even)
 
@@ -111,7 +216,26 @@ def mixture_from_paths(
 def autoregression_from_paths(
     sequences: Sequences, paths: Paths, n_states: int, order: int = 1, floor: float = 1e-6
 ) -> Autoregressive:
-    """A regression on each state's steps."""
+    """Fit a vector autoregression to each state's steps by least squares.
+
+    Parameters
+    ----------
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    paths : list of (time,) int arrays
+        A guessed state for each step, or -1.
+    n_states : int
+        The number of states.
+    order : int
+        The number of lags.
+    floor : float
+        The smallest variance in training, relative to the squared spread of the data.
+
+    Returns
+    -------
+    Autoregressive
+        With coefficients (n_states, order, features, features).
+    """
     scale = Scale.of(sequences)
     n = len(scale.centre)
     blank = Autoregressive(
@@ -125,9 +249,20 @@ def autoregression_from_paths(
 
 
 def mealy_from(model: HMM, shrinkage: float = 0.0) -> MealyHMM:
-    """Each arc starts out emitting what its target state does.
+    """Convert an HMM to a start that emits on transitions.
 
-    Most arcs are rare, so training adds `shrinkage` such symbols to each arc of a discrete model.
+    Parameters
+    ----------
+    model : HMM
+        Each transition starts with the emissions of its target state.
+    shrinkage : float
+        For a discrete model, the pseudo-counts from those emissions that training adds to each
+        transition, since most transitions are rare.
+
+    Returns
+    -------
+    MealyHMM
+        A start for training.
     """
     emissions = model.emissions.selected(np.tile(np.arange(model.n_states), model.n_states))
     if isinstance(emissions, Categorical):
@@ -142,7 +277,22 @@ def mealy_from(model: HMM, shrinkage: float = 0.0) -> MealyHMM:
 
 
 def duration_from(model: HMM, longest: int, law: Law | None = None) -> DurationHMM:
-    """Stays that start out about as long as the chain's; a free table unless `law` is given."""
+    """Convert an HMM to a start with explicit durations (HSMM).
+
+    Parameters
+    ----------
+    model : HMM
+        Its self-transitions set the initial mean durations.
+    longest : int
+        The number of steps after which a stay ends at a constant rate.
+    law : {"lognormal", "negative-binomial"}, optional
+        The family of the durations; by default a free table.
+
+    Returns
+    -------
+    DurationHMM
+        A start for training.
+    """
     switches = model.transitions * (1 - np.eye(model.n_states))
     means = 1 / np.maximum(switches.sum(axis=1), 1e-6)
     switches += np.diag(~switches.any(axis=1))  # As the last state of a left-to-right model.
@@ -166,7 +316,10 @@ def _final(topology: Topology) -> Booleans | None:
 def _fitted(blank: Family, sequences: Sequences, states: Integers) -> Family:
     rows = blank.encode(sequences)
     members = (rows[..., states == state] for state in range(blank.n_states))
-    statistics = [blank.statistics(own, np.ones((1, own.shape[-1])))[0] for own in members]
+    statistics = [
+        blank.statistics(member_rows, np.ones((1, member_rows.shape[-1])))[0]
+        for member_rows in members
+    ]
     return blank.updated(np.array(statistics))
 
 
@@ -174,15 +327,15 @@ def _clusters(values: Floats, groups: Integers, k: int, rng: np.random.Generator
     """(steps,) group * k + cluster, or -1. A group with few distinct values leaves some empty."""
     from scipy.cluster.vq import kmeans, vq
 
-    far = (abs(values) > _OUTLYING).any(axis=1)
+    far = (abs(values) > _OUTLIER_SPREADS).any(axis=1)
     # No cluster is spent on a few outliers; training still sees them.
     groups = np.where(np.isnan(values).any(axis=1) | (far & (far.mean() < 0.02)), -1, groups)
     clusters = np.full(len(values), -1)
     for group in np.unique(groups[groups >= 0]):
-        own = values[groups == group]
-        sample = own[rng.permutation(len(own))[:_MOST_CLUSTERED]]
+        members = values[groups == group]
+        sample = members[rng.permutation(len(members))[:_MAX_CLUSTERED]]
         centres = rng.permutation(np.unique(sample, axis=0))[:k]
         if len(centres) > 1:
             centres, _ = kmeans(sample, centres, thresh=1e-3)
-        clusters[groups == group] = group * k + vq(own, centres)[0]
+        clusters[groups == group] = group * k + vq(members, centres)[0]
     return clusters

@@ -1,4 +1,4 @@
-"""Laws for the length of a stay in a state."""
+"""Duration (sojourn time) distributions for the states of an HSMM."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Stays(ABC):
 
     @abstractmethod
     def updated(self, counts: Floats) -> Self:
-        """No worse a fit to `counts` (2, states, slots): stays that went on, and that ended."""
+        """The M-step, from `counts` (2, states, slots) of stays that went on and that ended."""
 
     @abstractmethod
     def selected(self, states: Integers) -> Self: ...
@@ -44,7 +44,16 @@ class Stays(ABC):
 
 @dataclass(frozen=True, eq=False)
 class StayTable(Stays):
-    """A free hazard for each age. Training adds `smoothing` stays of the mean hazard to each."""
+    """Non-parametric durations, with a free hazard for each step of a stay.
+
+    Parameters
+    ----------
+    hazards : (states, longest)
+        The probability that a stay ends with its nth step, given that it got there. The last column
+        holds for all later steps too.
+    smoothing : float
+        Training adds this many stays with the state's mean hazard to each column.
+    """
 
     hazards: Floats
     smoothing: float = 1.0
@@ -60,14 +69,38 @@ class StayTable(Stays):
 
     @classmethod
     def from_probabilities(cls, table: ArrayLike) -> Self:
-        """From (states, longest) chances of lasting exactly 1, 2, ... steps, and never longer."""
+        """Build a table from the probability of each duration.
+
+        Parameters
+        ----------
+        table : (states, longest)
+            The probabilities of lasting exactly 1, 2, ... steps. Rows sum to 1.
+
+        Returns
+        -------
+        StayTable
+            No stay lasts longer than the table.
+        """
         chances = distributions(table, "the table of stays", 2)
         at_least = chances[:, ::-1].cumsum(axis=1)[:, ::-1]
         return cls(np.divide(chances, at_least, out=np.ones_like(chances), where=at_least > 0))
 
     @classmethod
     def geometric(cls, means: ArrayLike, longest: int) -> Self:
-        """The stays of a plain Markov chain, with `means` (states,) of at least 1."""
+        """Build the geometric durations of a plain Markov chain.
+
+        Parameters
+        ----------
+        means : (states,)
+            Mean durations of at least 1 step.
+        longest : int
+            The number of columns.
+
+        Returns
+        -------
+        StayTable
+            With a constant hazard for each state.
+        """
         hazards = np.clip(1 / np.asarray(means, dtype=float), FLOOR, 1 - 1e-6)
         return cls(np.repeat(hazards[:, None], longest, axis=1))
 
@@ -76,7 +109,8 @@ class StayTable(Stays):
         return int(((self.hazards > 0) & (self.hazards < 1)).sum())
 
     def updated(self, counts: Floats) -> Self:
-        # First stays have no closed-form share in the estimate, but they may veto it.
+        # The closed form ignores the censored first stays, so it is kept only where it does not
+        # lower the likelihood of all stays.
         went_on, ended = counts[..., -self.hazards.shape[1] :]
         at_risk = went_on + ended
         overall = (ended.sum(axis=1) + 0.5) / (at_risk.sum(axis=1) + 1)
@@ -84,7 +118,7 @@ class StayTable(Stays):
         estimate = (ended + weight * overall[:, None]) / (at_risk + weight)
         free = (self.hazards > 0) & (self.hazards < 1) & at_risk.any(axis=1, keepdims=True)
         estimate = np.where(free, np.clip(estimate, FLOOR, 1 - FLOOR), self.hazards)
-        better = _fit(estimate, counts) >= _fit(self.hazards, counts)
+        better = _log_likelihood(estimate, counts) >= _log_likelihood(self.hazards, counts)
         return replace(self, hazards=np.where(better[:, None], estimate, self.hazards))
 
     def selected(self, states: Integers) -> Self:
@@ -93,10 +127,18 @@ class StayTable(Stays):
 
 @dataclass(frozen=True, eq=False)
 class StayLaw(Stays):
-    """Two numbers per state, `size` and `spread` (states,), set the first `longest` hazards.
+    """Parametric durations: lognormal (rounded up) or negative binomial.
 
-    lognormal: a stay is a lognormal time of median `size` and log SD `spread`, rounded up.
-    negative-binomial: the steps after the first have mean `size` and dispersion `spread`.
+    Parameters
+    ----------
+    law : {"lognormal", "negative-binomial"}
+        The family.
+    size : (states,)
+        The lognormal's median, or the negative binomial's mean of the steps after the first.
+    spread : (states,)
+        The lognormal's log SD, or the negative binomial's dispersion.
+    longest : int
+        The number of steps after which a stay ends at a constant rate.
     """
 
     law: Law
@@ -136,15 +178,19 @@ class StayLaw(Stays):
     def updated(self, counts: Floats) -> Self:
         from scipy.optimize import minimize
 
-        def loss(logs: Floats, own: Floats) -> float:
-            return -float(_fit(self._hazards(*np.exp(logs)), own)) / (1 + float(own.sum()))
+        def loss(logs: Floats, state_counts: Floats) -> float:
+            return -float(_log_likelihood(self._hazards(*np.exp(logs)), state_counts)) / (
+                1 + float(state_counts.sum())
+            )
 
         fitted = np.log(np.column_stack([self.size, self.spread]))
         for state, logs in enumerate(fitted):
-            own = counts[:, state]
-            found = minimize(loss, logs, (own,), method="L-BFGS-B", bounds=[(-7, 14), (-4, 4)])
-            if found.fun < loss(logs, own):
-                fitted[state] = found.x
+            state_counts = counts[:, state]
+            optimum = minimize(
+                loss, logs, (state_counts,), method="L-BFGS-B", bounds=[(-7, 14), (-4, 4)]
+            )
+            if optimum.fun < loss(logs, state_counts):
+                fitted[state] = optimum.x
         return replace(self, size=np.exp(fitted[:, 0]), spread=np.exp(fitted[:, 1]))
 
     def selected(self, states: Integers) -> Self:
@@ -177,7 +223,7 @@ def _time_at_age(hazards: Floats) -> Floats:
     return time
 
 
-def _fit(hazards: Floats, counts: Floats) -> Floats:
+def _log_likelihood(hazards: Floats, counts: Floats) -> Floats:
     slots = slot_hazards(hazards)
     logs = np.where(counts > 0, log(np.stack([1 - slots, slots])), 0.0)
     return np.asarray((counts * logs).sum(axis=(0, -1)))

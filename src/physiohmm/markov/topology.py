@@ -10,7 +10,17 @@ from physiohmm.arrays import Booleans
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """Masks: `entries` (states,), `arcs` (from, to) and `exits` (states,)."""
+    """The structure of a Markov chain, as boolean masks.
+
+    Attributes
+    ----------
+    entries : (states,) bool
+        The states in which a sequence may start.
+    arcs : (from, to) bool
+        The allowed transitions.
+    exits : (states,) bool
+        The states in which a sequence may end.
+    """
 
     entries: Booleans
     arcs: Booleans
@@ -24,7 +34,20 @@ class Topology:
 def from_mask(
     arcs: ArrayLike, entries: ArrayLike | None = None, exits: ArrayLike | None = None
 ) -> Topology:
-    """Your own (from, to) mask. By default any state may start or end a sequence."""
+    """Build a topology from a mask of allowed transitions.
+
+    Parameters
+    ----------
+    arcs : (from, to) bool
+        Every state needs a successor.
+    entries, exits : (states,) bool, optional
+        The states that may start and end a sequence; by default all.
+
+    Returns
+    -------
+    Topology
+        The checked masks.
+    """
     mask = np.array(arcs, dtype=bool)
     if mask.ndim != 2 or mask.shape[0] != mask.shape[1] or not mask.size:
         raise ValueError(f"the mask must be square, not {mask.shape}")
@@ -40,18 +63,55 @@ def from_mask(
 
 
 def ergodic(n_states: int) -> Topology:
-    """Any state may follow any other."""
+    """Build a fully connected topology.
+
+    Parameters
+    ----------
+    n_states : int
+        The number of states.
+
+    Returns
+    -------
+    Topology
+        Any state may start, end, or follow any other.
+    """
     return from_mask(np.ones((n_states, n_states)))
 
 
 def left_to_right(n_states: int, skips: int = 0) -> Topology:
-    """From the first state to the last, jumping over at most `skips` states at a time."""
+    """Build a left-to-right (Bakis) topology.
+
+    Parameters
+    ----------
+    n_states : int
+        The number of states.
+    skips : int
+        The most states that one transition may jump over.
+
+    Returns
+    -------
+    Topology
+        A sequence starts in the first state and ends in the last.
+    """
     states = np.arange(n_states)
     ahead = states - states[:, None]
     return from_mask((ahead >= 0) & (ahead <= 1 + skips), states == 0, states == n_states - 1)
 
 
 def cyclic(n_states: int, skips: int = 0) -> Topology:
-    """A ring that may be entered and left anywhere."""
+    """Build a ring, in which the first state follows the last.
+
+    Parameters
+    ----------
+    n_states : int
+        The number of states.
+    skips : int
+        The most states that one transition may jump over.
+
+    Returns
+    -------
+    Topology
+        A sequence may start and end anywhere.
+    """
     states = np.arange(n_states)
     return from_mask((states - states[:, None]) % n_states <= 1 + skips)

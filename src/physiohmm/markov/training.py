@@ -1,4 +1,4 @@
-"""Baum-Welch and Viterbi training from many starts."""
+"""Baum-Welch (EM) and Viterbi training from many starts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -22,11 +22,19 @@ STARVED = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Run(Generic[Model]):
-    """One start's training.
+    """The result of training from one start.
 
-    `history` (iterations,) is the objective that each iteration measured; `model` is at least as
-    good as the last. `stop_reason` is `converged`, `capped` by the iteration limit, `stalled` in
-    a gradient search, or `impossible` if the start cannot produce the data.
+    Attributes
+    ----------
+    model : HiddenModel
+        The trained model. It is at least as good as the last entry of `history`.
+    history : (iterations,)
+        The objective that each iteration measured.
+    stop_reason : {"converged", "capped", "stalled", "impossible"}
+        "capped" by the iteration limit, "stalled" in a gradient search, or "impossible" if the
+        start cannot produce the data.
+    starved : tuple of int
+        The states that explain fewer than two steps.
     """
 
     model: Model
@@ -43,6 +51,7 @@ class Run(Generic[Model]):
 
     @property
     def objective(self) -> float:
+        """The last value of the training objective."""
         return float(self.history[-1])
 
 
@@ -54,25 +63,42 @@ def baum_welch(
     *,
     allowed: Allowed = None,
 ) -> list[Run[Model]]:
-    """Raise each start's log-likelihood plus log prior, and return one run per start.
+    """Maximise the log-likelihood plus log prior by Baum-Welch (EM), from each start.
 
-    A run has converged when an iteration gains less than `tolerance` per step of data; 0 runs
-    every iteration. Starts of one shape are trained side by side.
+    Starts of one shape are trained together. A `tolerance` of 0 runs every iteration.
+
+    Parameters
+    ----------
+    starts : list of HiddenModel
+        The initial models.
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    max_iterations : int
+        The limit on iterations for each start.
+    tolerance : float
+        A run has converged when an iteration gains less than this per step of data.
+    allowed : list of (time, states) bool arrays, optional
+        The states that each step may take. None in the list leaves a sequence free.
+
+    Returns
+    -------
+    list of Run
+        One for each start, in order.
     """
-    models = prepared(starts, sequences, max_iterations, tolerance)
+    models = prepare_starts(starts, sequences, max_iterations, tolerance)
     shapes = defaultdict(list)
     for number, model in enumerate(models):
         shapes[model.shape].append(number)
     runs: dict[int, Run[Model]] = {}
     for numbers in shapes.values():
         batches = list(models[numbers[0]].batches(sequences, allowed, training=True))
-        climbed = _climb(
+        group_runs = _run_em(
             [models[number] for number in numbers],
-            partial(expected_counts, batches=batches, rough=True),
+            partial(expected_counts, batches=batches, low_precision=True),
             max_iterations,
             tolerance * count_steps(sequences),
         )
-        runs.update(zip(numbers, climbed, strict=True))
+        runs.update(zip(numbers, group_runs, strict=True))
     return [runs[number] for number in range(len(models))]
 
 
@@ -84,36 +110,71 @@ def viterbi_training(
     *,
     allowed: Allowed = None,
 ) -> list[Run[Model]]:
-    """Like `baum_welch`, but counting along the best paths only, whose probability it raises."""
+    """Maximise the probability of the best paths by Viterbi training (hard EM).
 
-    def count(models: Sequence[Model]) -> tuple[Floats, list[Counts]]:
+    Parameters
+    ----------
+    starts : list of HiddenModel
+        The initial models.
+    sequences : list of array-like
+        Observations, each (time,) or (time, features), of any lengths.
+    max_iterations : int
+        The limit on iterations for each start.
+    tolerance : float
+        A run has converged when an iteration gains less than this per step of data.
+    allowed : list of (time, states) bool arrays, optional
+        The states that each step may take. None in the list leaves a sequence free.
+
+    Returns
+    -------
+    list of Run
+        One for each start, in order.
+    """
+
+    def e_step(models: Sequence[Model]) -> tuple[Floats, list[Counts]]:
         (model,) = models
         try:
-            along = [
+            path_masks = [
                 np.eye(model.n_states, dtype=bool)[p] for p in model.viterbi(sequences, allowed)
             ]
-            return expected_counts(models, list(model.batches(sequences, along)))
+            return expected_counts(models, list(model.batches(sequences, path_masks)))
         except ImpossibleSequenceError:
             return expected_counts(models, list(model.batches(sequences, allowed)))
 
     return [
-        _climb([model], count, max_iterations, tolerance * count_steps(sequences))[0]
-        for model in prepared(starts, sequences, max_iterations, tolerance)
+        _run_em([model], e_step, max_iterations, tolerance * count_steps(sequences))[0]
+        for model in prepare_starts(starts, sequences, max_iterations, tolerance)
     ]
 
 
 def best_run(runs: Sequence[Run[Model]]) -> Run[Model]:
-    """The run with the highest training objective; the earliest, if several tie."""
+    """Choose the run with the highest training objective.
+
+    Parameters
+    ----------
+    runs : list of Run
+        Runs on the same data.
+
+    Returns
+    -------
+    Run
+        The earliest, if several tie.
+
+    Raises
+    ------
+    ImpossibleSequenceError
+        If no start can produce the training sequences.
+    """
     best = max(runs, key=lambda run: run.objective)
     if best.stop_reason == "impossible":
         raise ImpossibleSequenceError("no start can produce the training sequences")
     return best
 
 
-def prepared(
+def prepare_starts(
     starts: Sequence[Model], sequences: Sequences, max_iterations: int, tolerance: float
 ) -> list[Model]:
-    """Check a trainer's arguments, and show the data's scale to the emissions."""
+    """Check a trainer's arguments, and give the emissions the scale of the data."""
     if max_iterations < 1 or not tolerance >= 0:
         raise ValueError("max_iterations must be at least 1, and tolerance at least 0")
     if not count_steps(sequences):
@@ -129,16 +190,16 @@ def starved_states(counts: Counts) -> tuple[int, ...]:
     return tuple(np.flatnonzero(counts.occupancy < STARVED).tolist())
 
 
-def _climb(
+def _run_em(
     models: list[Model],
-    count: Callable[[Sequence[Model]], tuple[Floats, list[Counts]]],
+    e_step: Callable[[Sequence[Model]], tuple[Floats, list[Counts]]],
     max_iterations: int,
-    least_gain: float,
+    min_gain: float,
 ) -> list[Run[Model]]:
     histories: list[list[float]] = [[] for _ in models]
     runs: dict[int, Run[Model]] = {}
     while active := [number for number in range(len(models)) if number not in runs]:
-        likelihoods, all_counts = count([models[number] for number in active])
+        likelihoods, all_counts = e_step([models[number] for number in active])
         for number, likelihood, counts in zip(active, likelihoods, all_counts, strict=True):
             history = histories[number]
             history.append(float(likelihood) + models[number].log_prior())
@@ -147,7 +208,7 @@ def _climb(
                 reason = "impossible"
             else:
                 models[number] = models[number].updated(counts)
-                if len(history) > 1 and abs(history[-1] - history[-2]) < least_gain:
+                if len(history) > 1 and abs(history[-1] - history[-2]) < min_gain:
                     reason = "converged"
             if reason:
                 starved = starved_states(counts)

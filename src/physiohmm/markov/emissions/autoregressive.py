@@ -13,17 +13,28 @@ from physiohmm.markov.emissions.base import Emissions
 from physiohmm.markov.emissions.scale import Scale, check_positive_definite, floored
 from physiohmm.markov.probability import frozen
 
-_STARVED = 1e-8
+_MIN_OCCUPANCY = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
 class Autoregressive(Emissions):
-    """x[t] = intercept + the sum over lags of coefficients[lag - 1] @ x[t - lag] + Gaussian noise.
+    """Vector autoregressive (VAR) emissions, for a switching autoregression.
 
-    `intercepts` is (states, features), `coefficients` (states, order, features, features) and
-    `covariances` (states, features, features). The likelihood is conditional on the first `order`
-    steps of a sequence and of what follows a NaN: those steps count as missing. `floor` and
-    `scale` are as in `GaussianMixture`; the floor is lower since a raw signal is predictable.
+    x[t] = intercept + the sum over lags of coefficients[lag - 1] @ x[t - lag] + Gaussian noise. The
+    first `order` steps of a sequence, and those after a NaN, count as missing.
+
+    Parameters
+    ----------
+    intercepts : (states, features)
+        The constant terms.
+    coefficients : (states, order, features, features)
+        The matrix of each lag.
+    covariances : (states, features, features)
+        The covariance of the noise.
+    floor : float
+        The smallest variance in training, relative to the squared spread of the data.
+    scale : Scale, optional
+        The centre and spread of the data. Training sets it if it is absent.
     """
 
     intercepts: Floats
@@ -64,7 +75,7 @@ class Autoregressive(Emissions):
 
     @property
     def shape(self) -> Hashable:
-        return type(self), self.coefficients.shape, self._units.key
+        return type(self), self.coefficients.shape, self._scale.key
 
     def for_training(self, sequences: Sequence[ArrayLike]) -> Self:
         scaled = self if self.scale else replace(self, scale=Scale.of(sequences))
@@ -73,7 +84,7 @@ class Autoregressive(Emissions):
 
     def encode(self, sequences: Sequence[ArrayLike]) -> Array:
         """(1 + (order + 1) * features, steps): 1, the past and the present; zeros where missing."""
-        values = self._units.standardised(sequences).T
+        values = self._scale.standardised(sequences).T
         lengths = np.array([np.shape(sequence)[0] for sequence in sequences])
         past = [np.roll(values, lag, axis=1) for lag in range(1, self.order + 1)]
         rows = np.vstack([np.ones(values.shape[1]), *past, values])
@@ -88,20 +99,20 @@ class Autoregressive(Emissions):
         )
         whitening = np.linalg.solve(np.linalg.cholesky(self._noise), to_residuals)
         volumes = np.linalg.slogdet(2 * np.pi * self._noise)[1]
-        volumes += 2 * np.log(self._units.spread).sum()
+        volumes += 2 * np.log(self._scale.spread).sum()
         residuals = (matrix @ rows for matrix in whitening)
-        squares = np.stack([np.einsum("ft,ft->t", own, own) for own in residuals])
+        squares = np.stack([np.einsum("ft,ft->t", residual, residual) for residual in residuals])
         return np.asarray((squares + volumes[:, None] * rows[0]) / -2)
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         """(states, terms, terms) weighted products of the rows."""
-        weighted = ((rows * own) @ rows.T for own in weights)
+        weighted = ((rows * state_weights) @ rows.T for state_weights in weights)
         return np.stack(list(weighted))
 
     def updated(self, statistics: Floats) -> Self:
         regression, noise = self._regression.copy(), self._noise.copy()
         known = regression.shape[2]
-        for state in np.flatnonzero(statistics[:, 0, 0] > _STARVED):
+        for state in np.flatnonzero(statistics[:, 0, 0] > _MIN_OCCUPANCY):
             moments = statistics[state] / statistics[state, 0, 0]
             past, cross = moments[:known, :known], moments[known:, :known]
             # Solving for the change leaves directions without data where they were.
@@ -110,14 +121,14 @@ class Autoregressive(Emissions):
             regression[state] += (cross - regression[state] @ past) / unit @ inverse / unit
             to_residuals = np.hstack([-regression[state], np.eye(len(cross))])
             noise[state] = floored(to_residuals @ moments @ to_residuals.T, self.floor)
-        spread = self._units.spread
+        spread = self._scale.spread
         fitted = self.with_free_parameters(regression.ravel())
         return replace(fitted, covariances=noise * np.outer(spread, spread))
 
     def sample(self, states: Integers, rng: np.random.Generator) -> Array:
         n = self.intercepts.shape[1]
         roots = np.linalg.cholesky(self.covariances)
-        values = np.tile(self._units.centre, (self.order + len(states), 1))
+        values = np.tile(self._scale.centre, (self.order + len(states), 1))
         oldest_first = self.coefficients[:, ::-1].swapaxes(1, 2).reshape(self.n_states, n, -1)
         for time, (state, noise) in enumerate(
             zip(states, rng.standard_normal((len(states), n)), strict=True)
@@ -135,7 +146,7 @@ class Autoregressive(Emissions):
         )
 
     def sort_keys(self) -> Floats:
-        """States are ordered from the smallest memory of the previous step to the largest."""
+        """Order the states by the trace of their lag-1 coefficients."""
         return np.asarray(np.trace(self.coefficients[:, 0], axis1=1, axis2=2))
 
     def free_parameters(self) -> Floats:
@@ -143,12 +154,12 @@ class Autoregressive(Emissions):
         return self._regression.ravel()
 
     def with_free_parameters(self, vector: Floats) -> Self:
-        centre, spread = self._units.centre, self._units.spread
+        centre, spread = self._scale.centre, self._scale.spread
         regression = vector.reshape(self._regression.shape)
         lags = regression[..., 1:].reshape(*self.intercepts.shape, self.order, -1).swapaxes(1, 2)
         coefficients = lags * spread[:, None] / spread
         intercepts = regression[..., 0] * spread + centre - coefficients.sum(axis=1) @ centre
-        return replace(self, intercepts=intercepts, coefficients=coefficients, scale=self._units)
+        return replace(self, intercepts=intercepts, coefficients=coefficients, scale=self._scale)
 
     def gradient(self, statistics: Floats) -> Floats:
         known = self._regression.shape[2]
@@ -156,7 +167,7 @@ class Autoregressive(Emissions):
         return np.linalg.solve(self._noise, pull).ravel()
 
     @cached_property
-    def _units(self) -> Scale:
+    def _scale(self) -> Scale:
         if self.scale:
             return self.scale
         # Without data, take the levels at which the states settle.
@@ -167,12 +178,12 @@ class Autoregressive(Emissions):
 
     @cached_property
     def _noise(self) -> Floats:
-        return self.covariances / np.outer(self._units.spread, self._units.spread)
+        return self.covariances / np.outer(self._scale.spread, self._scale.spread)
 
     @cached_property
     def _regression(self) -> Floats:
         """(states, features, 1 + order * features) in standard units."""
-        centre, spread = self._units.centre, self._units.spread
+        centre, spread = self._scale.centre, self._scale.spread
         constant = (self.intercepts + self.coefficients.sum(axis=1) @ centre - centre) / spread
         lags = (self.coefficients * spread / spread[:, None]).swapaxes(1, 2)
         return np.concatenate([constant[..., None], lags.reshape(*constant.shape, -1)], axis=2)

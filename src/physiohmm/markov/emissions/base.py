@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Array, Floats, Integers
-from physiohmm.markov.arithmetic import LOG, SCALED, Arithmetic
 from physiohmm.markov.lanes import Lanes
+from physiohmm.markov.semiring import LOG, SCALED, Semiring
 
 
 class Emissions(ABC):
-    """An immutable distribution of observations for each state.
+    """The immutable base class of emission distributions, P(observation | state).
 
     Encoded observations, `rows`, have the steps on their last axis and in any order. A missing
     observation has log-likelihood 0 in every state and adds nothing to the statistics.
@@ -46,7 +46,7 @@ class Emissions(ABC):
 
     @abstractmethod
     def updated(self, statistics: Floats) -> Self:
-        """The emissions that best explain the statistics."""
+        """The M-step: the emissions that maximise the likelihood, given the statistics."""
 
     @abstractmethod
     def sample(self, states: Integers, rng: np.random.Generator) -> Array:
@@ -79,7 +79,7 @@ class Emissions(ABC):
         return 0.0
 
     def for_training(self, sequences: Sequence[ArrayLike]) -> Self:
-        """The same distributions, with whatever training must know of the data as a whole."""
+        """The same distributions, with the scale and variance floor set from the data."""
         return self
 
     def score(self, sequence: ArrayLike) -> Floats:
@@ -88,39 +88,41 @@ class Emissions(ABC):
 
     @classmethod
     def evidence(
-        cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
+        cls, group: Sequence[Self], rows: Array, lanes: Lanes, low_precision: bool = False
     ) -> "Evidence[Self]":
-        return Evidence(group, rows, lanes, rough)
+        return Evidence(group, rows, lanes, low_precision)
 
 
 Family = TypeVar("Family", bound=Emissions)
 
 
 class Evidence(Generic[Family]):
-    """What several models of one shape make of the same rows.
+    """The emission likelihoods and statistics of several models of one shape, on one batch.
 
     This works for any family. One that can share work between the models, or between the
     likelihoods and the statistics, returns a subclass from `Emissions.evidence`. In training,
-    `rough` allows it a random relative error of about 1e-5 in a step's likelihood.
+    `low_precision` allows a random relative error of about 1e-5 in a step's likelihood.
     """
 
     reads_by_time = False
 
-    def __init__(self, group: Sequence[Family], rows: Array, lanes: Lanes, rough: bool) -> None:
+    def __init__(
+        self, group: Sequence[Family], rows: Array, lanes: Lanes, low_precision: bool
+    ) -> None:
         self.group = group
         self.rows = rows
         self.lanes = lanes
-        self.rough = rough
+        self.low_precision = low_precision
 
-    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
+    def weights(self, semiring: Semiring) -> tuple[Floats, Floats | None]:
         """Likelihoods (models, states, depth, width), and any log factor taken out of each step.
 
         Scaled likelihoods are near or below 1.
         """
         nodes = self.lanes.scratch("nodes", len(self.group), self.group[0].n_states)
-        for own, emissions in zip(nodes, self.group, strict=True):
-            own[...] = self.lanes.fold(emissions.log_likelihoods(self.rows))
-        if arithmetic is not SCALED:
+        for model_nodes, emissions in zip(nodes, self.group, strict=True):
+            model_nodes[...] = self.lanes.fold(emissions.log_likelihoods(self.rows))
+        if semiring is not SCALED:
             return nodes, None
         offsets = LOG.divisor(nodes.max(axis=1))
         nodes -= offsets[:, None]
@@ -128,6 +130,8 @@ class Evidence(Generic[Family]):
 
     def statistics(self, posteriors: Floats) -> Floats:
         """(models, ...) statistics under posteriors (models, states, depth, width)."""
-        weights = (own.reshape(len(own), -1) for own in posteriors)
+        weights = (gamma.reshape(len(gamma), -1) for gamma in posteriors)
         pairs = zip(self.group, weights, strict=True)
-        return np.stack([emissions.statistics(self.rows, own) for emissions, own in pairs])
+        return np.stack(
+            [emissions.statistics(self.rows, model_weights) for emissions, model_weights in pairs]
+        )

@@ -9,18 +9,23 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
-from physiohmm.markov.arithmetic import Arithmetic
 from physiohmm.markov.emissions.base import Emissions, Evidence
 from physiohmm.markov.lanes import Lanes
+from physiohmm.markov.semiring import Semiring
 
-MISSING = -1
+MISSING = -1  # The symbol of a step that was not observed.
 
 
 @dataclass(frozen=True, eq=False)
 class Categorical(Emissions):
-    """`table` is (states, symbols). A sequence is (time,) symbols, with -1 or NaN where missing.
+    """Discrete emissions. A sequence is (time,) symbols from 0, with -1 or NaN where missing.
 
-    Training adds `prior`, one number or an array like `table`, to the counts.
+    Parameters
+    ----------
+    table : (states, symbols)
+        P(symbol | state). Rows sum to 1.
+    prior : float or (states, symbols)
+        Dirichlet pseudo-counts that training adds to the counts.
     """
 
     table: Floats
@@ -70,8 +75,8 @@ class Categorical(Emissions):
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         counts = np.zeros((len(weights), self.n_symbols + 1))
-        for total, own in zip(counts, weights, strict=True):
-            np.add.at(total, rows, own)  # Twice as quick as bincount.
+        for total, state_weights in zip(counts, weights, strict=True):
+            np.add.at(total, rows, state_weights)  # Twice as quick as bincount.
         return counts[:, 1:]
 
     def updated(self, statistics: Floats) -> Self:
@@ -105,9 +110,9 @@ class Categorical(Emissions):
 
     @classmethod
     def evidence(
-        cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
+        cls, group: Sequence[Self], rows: Array, lanes: Lanes, low_precision: bool = False
     ) -> Evidence[Self]:
-        return _Lookup(group, rows, lanes, rough)  # type: ignore[return-value]
+        return _Lookup(group, rows, lanes, low_precision)  # type: ignore[return-value]
 
     @property
     def _with_missing(self) -> Floats:
@@ -117,9 +122,11 @@ class Categorical(Emissions):
 class _Lookup(Evidence[Categorical]):
     """Looks likelihoods up, with no exponential or logarithm per step."""
 
-    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, None]:
-        tables = arithmetic.weights(np.stack([emissions._with_missing for emissions in self.group]))
+    def weights(self, semiring: Semiring) -> tuple[Floats, None]:
+        tables = semiring.weights(np.stack([emissions._with_missing for emissions in self.group]))
         nodes = self.lanes.scratch("nodes", *tables.shape[:2])
-        for own, symbols in zip(np.moveaxis(nodes, 2, 0), self.lanes.fold(self.rows), strict=True):
-            tables.take(symbols, axis=2, out=own, mode="clip")
+        for step_nodes, symbols in zip(
+            np.moveaxis(nodes, 2, 0), self.lanes.fold(self.rows), strict=True
+        ):
+            tables.take(symbols, axis=2, out=step_nodes, mode="clip")
         return nodes, None

@@ -1,4 +1,4 @@
-"""The work of many Gaussian mixtures on the same rows, done together."""
+"""The E-step of many Gaussian mixtures (GMMs) on the same batch, computed together."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,35 +8,37 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from physiohmm.arrays import Array, Floats
-from physiohmm.markov.arithmetic import SCALED, Arithmetic
 from physiohmm.markov.emissions.base import Evidence
+from physiohmm.markov.semiring import SCALED, Semiring
 
 if TYPE_CHECKING:
     from physiohmm.markov.emissions.mixture import GaussianMixture  # noqa: F401
 
-# A log density is a difference of terms of about this size at most, if single precision is to do.
-_MILD_FACTORS = 1000
+# Single precision is used only if the terms of a log density are at most about this large.
+_MAX_FLOAT32_FACTORS = 1000
 
 
 class ComponentEvidence(Evidence["GaussianMixture"]):
     """Works one time step of the lanes at a time, which fits the cache, and keeps the densities.
 
-    Rough work uses single precision, which is twice as fast and more for the exponential, except
+    `low_precision` uses float32, which is twice as fast and more for the exponential, except
     in those products where large terms cancel.
     """
 
     reads_by_time = True
 
-    def weights(self, arithmetic: Arithmetic) -> tuple[Floats, Floats | None]:
+    def weights(self, semiring: Semiring) -> tuple[Floats, Floats | None]:
         factors = np.stack([mixture.factors for mixture in self.group])
         models, _, states = shape = factors.shape[:3]
-        # What the units add to every density is kept apart, where it costs no precision.
+        # The constant shared by all densities is added later, where it costs no precision.
         level = factors[..., 0].max(axis=(1, 2))
         factors[..., 0] -= level[:, None, None]
         factors = factors.reshape(-1, factors.shape[3])
-        precision = np.float32 if self.rough else np.float64
-        mild = self._tame and abs(factors[:, 1:]).sum(axis=1).max() < _MILD_FACTORS
-        factors = factors.astype(precision if mild else np.float64)
+        precision = np.float32 if self.low_precision else np.float64
+        use_float32 = (
+            self._float32_is_safe and abs(factors[:, 1:]).sum(axis=1).max() < _MAX_FLOAT32_FACTORS
+        )
+        factors = factors.astype(precision if use_float32 else np.float64)
 
         self._densities = self.lanes.scratch("densities", *shape, dtype=precision)
         self._sums = self.lanes.scratch("sums", models, states, dtype=precision)
@@ -54,9 +56,9 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
                 sums = np.where(terms[0] == 0, 1, sums)
             offsets[:, time] = highest = np.maximum.reduce(top, 1)
             top -= highest[:, None]
-            if arithmetic is SCALED:
-                own = np.exp(top.astype(float, copy=False), out=nodes[:, :, time])
-                own *= sums.astype(float, copy=False)
+            if semiring is SCALED:
+                state_nodes = np.exp(top.astype(float, copy=False), out=nodes[:, :, time])
+                state_nodes *= sums.astype(float, copy=False)
             else:
                 np.add(top, np.log(sums), out=nodes[:, :, time])
         offsets += level[:, None, None] * self.lanes.fold(self.rows[0])
@@ -65,7 +67,9 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
     def statistics(self, posteriors: Floats) -> Floats:
         shape = (len(self.group), *self.group[0].factors.shape)
         totals = np.zeros((np.prod(shape[:3]), shape[3]))
-        for time, terms in enumerate(self._terms(np.float32 if self._tame else np.float64)):
+        for time, terms in enumerate(
+            self._terms(np.float32 if self._float32_is_safe else np.float64)
+        ):
             scales = posteriors[:, :, time].astype(terms.dtype)
             scales /= self._sums[:, :, time]
             weights = self._densities[..., time, :] * scales[:, None]
@@ -73,9 +77,9 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         return totals.reshape(shape).swapaxes(1, 2)
 
     @cached_property
-    def _tame(self) -> bool:
+    def _float32_is_safe(self) -> bool:
         """Whether single precision's rounding of the squares stays far below every variance."""
-        if not self.rough:
+        if not self.low_precision:
             return False
         floor, rows = min(mixture.floor for mixture in self.group), self._by_time(np.float32)
         return bool(1e-7 * max(rows.max(), -rows.min()) ** 2 < floor / 10)
@@ -85,9 +89,9 @@ class ComponentEvidence(Evidence["GaussianMixture"]):
         rows = self.lanes.fold(self.rows).swapaxes(0, 1)
         if precision == np.float64:
             return rows
-        if "single" not in self.lanes.kept:
-            self.lanes.kept["single"] = np.ascontiguousarray(rows, np.float32)
-        return self.lanes.kept["single"]
+        if "single" not in self.lanes.cache:
+            self.lanes.cache["single"] = np.ascontiguousarray(rows, np.float32)
+        return self.lanes.cache["single"]
 
     def _terms(self, precision: DTypeLike) -> Iterator[Floats]:
         """Each time's (terms, lanes), with rows of zeros up to a count that suits BLAS."""

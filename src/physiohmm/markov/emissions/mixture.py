@@ -1,4 +1,4 @@
-"""Gaussian mixtures.
+"""Gaussian and Gaussian-mixture (GMM) emissions.
 
 A Gaussian's log density is linear in the terms [1, x, x * x], and its sufficient statistics are
 their weighted sums. So each is one matrix product, for all components of all models together.
@@ -14,27 +14,40 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
-from physiohmm.markov.arithmetic import LOG
 from physiohmm.markov.emissions.base import Emissions, Evidence
 from physiohmm.markov.emissions.components import ComponentEvidence
 from physiohmm.markov.emissions.scale import Scale, check_positive_definite, floored
 from physiohmm.markov.lanes import Lanes
+from physiohmm.markov.semiring import LOG
 
 Covariance = Literal["diagonal", "full", "tied"]
 
 _CHUNK = 2048
-_NEVER = -1e30  # Stands for the log of a zero weight, since a matrix product cannot take infinity.
-_STARVED = 1e-8
+_LOG_ZERO = -1e30  # Finite, since a matrix product cannot take infinity.
+_MIN_OCCUPANCY = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianMixture(Emissions):
-    """`weights` (states, components) and `means` (states, components, features).
+    """Gaussian-mixture (GMM) emissions; with one component, a Gaussian for each state.
 
-    `covariances` is (states, components, features) if diagonal, (states, components, features,
-    features) if full, and (states, features, features) if tied within each state. Training keeps
-    every variance above `floor` times the squared spread of the data, which `scale` records.
-    A step with NaN in any feature is missing.
+    A sequence is (time, features), or (time,) for one feature. A step with any NaN is missing.
+
+    Parameters
+    ----------
+    weights : (states, components)
+        The mixture weights. Rows sum to 1.
+    means : (states, components, features)
+        The component means.
+    covariances : array
+        (states, components, features) if diagonal, (states, components, features, features) if
+        full, and (states, features, features) if tied.
+    covariance : {"diagonal", "full", "tied"}
+        A tied covariance is shared within each state.
+    floor : float
+        The smallest variance in training, relative to the squared spread of the data.
+    scale : Scale, optional
+        The centre and spread of the data. Training sets it if it is absent.
     """
 
     weights: Floats
@@ -77,7 +90,7 @@ class GaussianMixture(Emissions):
 
     @property
     def shape(self) -> Hashable:
-        return type(self), self.means.shape, self.covariance, self._units.key
+        return type(self), self.means.shape, self.covariance, self._scale.key
 
     @property
     def cells_per_step(self) -> int:
@@ -102,46 +115,46 @@ class GaussianMixture(Emissions):
 
     def encode(self, sequences: Sequence[ArrayLike]) -> Array:
         """(1 + features, steps): 1 and the standardised values, or all zeros where missing."""
-        values = self._units.standardised(sequences)
+        values = self._scale.standardised(sequences)
         rows = np.vstack([np.ones(len(values)), values.T])
         rows[:, np.isnan(values).any(axis=1)] = 0
         return rows
 
     def log_likelihoods(self, rows: Array) -> Floats:
-        logs = (LOG.total(self.factors @ self.terms(some), 0) for some in _chunks(rows))
+        logs = (LOG.total(self.factors @ self.terms(chunk), 0) for chunk in _chunks(rows))
         return np.asarray(np.hstack(list(logs)) * rows[0])
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         """(states, components, terms)."""
         totals = np.zeros(self.factors.shape)
-        for some, own in zip(_chunks(rows), _chunks(weights), strict=True):
-            terms = self.terms(some)
+        for chunk, chunk_weights in zip(_chunks(rows), _chunks(weights), strict=True):
+            terms = self.terms(chunk)
             logs = self.factors @ terms
-            totals += np.exp(logs - LOG.total(logs, 0)) * own @ terms.T
+            totals += np.exp(logs - LOG.total(logs, 0)) * chunk_weights @ terms.T
         return totals.swapaxes(0, 1)
 
     def updated(self, statistics: Floats) -> Self:
         old_means, old_matrices = self._standard
         n = old_means.shape[2]
         counts = statistics[..., 0]
-        fed = counts > _STARVED
-        moments = statistics / np.where(fed, counts, 1)[..., None]
-        means = np.where(fed[..., None], moments[..., 1 : 1 + n], old_means)
+        occupied = counts > _MIN_OCCUPANCY
+        moments = statistics / np.where(occupied, counts, 1)[..., None]
+        means = np.where(occupied[..., None], moments[..., 1 : 1 + n], old_means)
         rows, columns = self._pairs
         matrices = np.zeros(old_matrices.shape)
         centred = moments[..., 1 + n :] - means[..., rows] * means[..., columns]
         matrices[..., rows, columns] = matrices[..., columns, rows] = centred
-        matrices = np.where(fed[..., None, None], matrices, old_matrices)
+        matrices = np.where(occupied[..., None, None], matrices, old_matrices)
         weights = probability.reestimated(self.weights, counts)
 
-        spread = self._units.spread
+        spread = self._scale.spread
         if self.covariance == "diagonal":
             covariances = np.maximum(matrices[..., rows, columns], self.floor) * spread**2
         else:
             if self.covariance == "tied":
                 matrices = np.einsum("sc,scij->sij", weights, matrices)
             covariances = floored(matrices, self.floor) * np.outer(spread, spread)
-        means = means * spread + self._units.centre
+        means = means * spread + self._scale.centre
         return replace(self, weights=weights, means=means, covariances=covariances)
 
     def sample(self, states: Integers, rng: np.random.Generator) -> Array:
@@ -172,7 +185,7 @@ class GaussianMixture(Emissions):
 
     def with_free_parameters(self, vector: Floats) -> Self:
         means, logits = np.split(vector, [self.means.size])
-        means = means.reshape(self.means.shape) * self._units.spread + self._units.centre
+        means = means.reshape(self.means.shape) * self._scale.spread + self._scale.centre
         return replace(self, means=means, weights=probability.from_logits(logits, self.weights > 0))
 
     def gradient(self, statistics: Floats) -> Floats:
@@ -183,9 +196,9 @@ class GaussianMixture(Emissions):
 
     @classmethod
     def evidence(
-        cls, group: Sequence[Self], rows: Array, lanes: Lanes, rough: bool = False
+        cls, group: Sequence[Self], rows: Array, lanes: Lanes, low_precision: bool = False
     ) -> Evidence[Self]:
-        return ComponentEvidence(group, rows, lanes, rough)  # type: ignore[return-value]
+        return ComponentEvidence(group, rows, lanes, low_precision)  # type: ignore[return-value]
 
     def terms(self, rows: Floats, out: Floats | None = None) -> Floats:
         """(terms, steps): the rows, then the products of their features."""
@@ -196,13 +209,15 @@ class GaussianMixture(Emissions):
         if self.covariance == "diagonal":
             np.square(values, out=terms[known:])
             return terms
-        for feature, own in enumerate(values):
-            np.multiply(own, values[feature:], out=terms[known : known + len(values) - feature])
+        for feature, feature_values in enumerate(values):
+            np.multiply(
+                feature_values, values[feature:], out=terms[known : known + len(values) - feature]
+            )
             known += len(values) - feature
         return terms
 
     @cached_property
-    def _units(self) -> Scale:
+    def _scale(self) -> Scale:
         if self.scale:
             return self.scale
         variances = np.diagonal(self.matrices, axis1=2, axis2=3).mean(axis=(0, 1))
@@ -210,7 +225,7 @@ class GaussianMixture(Emissions):
 
     @cached_property
     def _standard(self) -> tuple[Floats, Floats]:
-        centre, spread = self._units.centre, self._units.spread
+        centre, spread = self._scale.centre, self._scale.spread
         return (self.means - centre) / spread, self.matrices / np.outer(spread, spread)
 
     @cached_property
@@ -225,8 +240,8 @@ class GaussianMixture(Emissions):
         means, matrices = self._standard
         precisions = np.linalg.inv(matrices)
         linear = (precisions @ means[..., None])[..., 0]
-        volume = np.linalg.slogdet(2 * np.pi * matrices)[1] + 2 * np.log(self._units.spread).sum()
-        constant = np.maximum(probability.log(self.weights), _NEVER)
+        volume = np.linalg.slogdet(2 * np.pi * matrices)[1] + 2 * np.log(self._scale.spread).sum()
+        constant = np.maximum(probability.log(self.weights), _LOG_ZERO)
         constant = constant - (volume + (linear * means).sum(axis=2)) / 2
         rows, columns = self._pairs
         quadratic = -precisions[..., rows, columns] * np.where(rows == columns, 0.5, 1)

@@ -1,4 +1,4 @@
-"""The units in which continuous emissions compute and set their floors."""
+"""Robust standardisation and variance floors for continuous emissions."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Floats
 
-# A value further out counts as lying here. Its square would drown all others in a sum.
-_FARTHEST = 1e4
-_MOST_ROWS = 20_000
+# Standardised values are clipped here, since a larger square would dominate every sum.
+_CLIP_SPREADS = 1e4
+_MAX_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """A `centre` and a `spread` (features,) that one outlier cannot move."""
+    """A robust `centre` and `spread`, each (features,)."""
 
     centre: Floats
     spread: Floats
@@ -28,7 +28,7 @@ class Scale:
         values = values[~np.isnan(values).any(axis=1)]
         if not len(values):
             raise ValueError("every observation is missing")
-        sample = values[:: 1 + len(values) // _MOST_ROWS]
+        sample = values[:: 1 + len(values) // _MAX_ROWS]
         centre = np.median(sample, axis=0)
         spread = np.ones(len(centre))
         for feature, distances in enumerate(abs(sample - centre).T):
@@ -47,7 +47,9 @@ class Scale:
         values = joined(sequences)
         if len(values) and values.shape[1] != len(self.centre):
             raise ValueError(f"the model has {len(self.centre)} features, not {values.shape[1]}")
-        return np.asarray(np.clip((values - self.centre) / self.spread, -_FARTHEST, _FARTHEST))
+        return np.asarray(
+            np.clip((values - self.centre) / self.spread, -_CLIP_SPREADS, _CLIP_SPREADS)
+        )
 
 
 def joined(sequences: Sequence[ArrayLike]) -> Floats:

@@ -13,9 +13,15 @@ from physiohmm.markov.emissions.base import Emissions
 
 @dataclass(frozen=True, eq=False)
 class Scores(Emissions):
-    """A sequence is (time, size) log scores, one for each state, or NaN where missing.
+    """Emissions whose log-likelihoods are given, as by the classifier of a hybrid HMM.
 
-    In a `MealyHMM` it is (time, from, to), one for each arc. There is nothing here to train.
+    A sequence is (time, size) log scores, or NaN where missing. In a `MealyHMM` it is (time, from,
+    to). There is nothing to train.
+
+    Parameters
+    ----------
+    size : int
+        The number of states, or of transitions in a `MealyHMM`.
     """
 
     size: int

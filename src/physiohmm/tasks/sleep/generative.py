@@ -18,8 +18,8 @@ from physiohmm.markov import (
     bic,
     held_out_likelihood,
 )
-from physiohmm.markov.arithmetic import LOG
 from physiohmm.markov.probability import log
+from physiohmm.markov.semiring import LOG
 from physiohmm.markov.topology import Topology, from_mask
 from physiohmm.models import designs
 from physiohmm.models.curves import Curve

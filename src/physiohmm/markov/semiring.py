@@ -1,4 +1,8 @@
-"""Three ways to combine the weights of paths, so that one recursion serves them all."""
+"""Semirings that let one recursion compute both the forward algorithm and Viterbi.
+
+`SCALED` is sum-product over rescaled probabilities, `LOG` is log-sum-exp, and `BEST_PATH` is
+max-plus.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -7,10 +11,12 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.probability import log
 
-_MEETING = 1e-11
+_TOLERANCE = 1e-11
 
 
-class Arithmetic(ABC):
+class Semiring(ABC):
+    """How weights combine along a path (`times`, undone by `over`) and across paths (`plus`)."""
+
     zero: float
     one: float
     times: np.ufunc
@@ -18,13 +24,16 @@ class Arithmetic(ABC):
     plus: np.ufunc
 
     @abstractmethod
-    def weights(self, probabilities: Floats) -> Floats: ...
+    def weights(self, probabilities: Floats) -> Floats:
+        """Convert probabilities to weights."""
 
     @abstractmethod
-    def probabilities(self, weights: Floats) -> Floats: ...
+    def probabilities(self, weights: Floats) -> Floats:
+        """Convert weights to probabilities."""
 
     @abstractmethod
-    def logs(self, weights: Floats) -> Floats: ...
+    def logs(self, weights: Floats) -> Floats:
+        """Convert weights to log-probabilities."""
 
     @abstractmethod
     def divisor(self, totals: Floats) -> Floats:
@@ -35,6 +44,7 @@ class Arithmetic(ABC):
         """Equality up to rounding, relative to each weight however small."""
 
     def total(self, weights: Floats, axis: int) -> Floats:
+        """Reduce an axis with `plus`."""
         return np.asarray(self.plus.reduce(weights, axis))
 
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
@@ -42,7 +52,7 @@ class Arithmetic(ABC):
         return self.total(self.times(matrix[..., None], weights[:, None]), 2)
 
 
-class _Scaled(Arithmetic):
+class _Scaled(Semiring):
     """Probabilities rescaled at each step. Fast, but weights can underflow."""
 
     zero, one = 0.0, 1.0
@@ -62,14 +72,14 @@ class _Scaled(Arithmetic):
 
     def same(self, new: Floats, old: Floats) -> Booleans:
         with np.errstate(under="ignore"):
-            return np.asarray(abs(new - old) <= _MEETING * new)
+            return np.asarray(abs(new - old) <= _TOLERANCE * new)
 
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
         return matrix @ weights
 
 
-class _BestPath(Arithmetic):
-    """Logarithms, keeping only the best path."""
+class _BestPath(Semiring):
+    """The max-plus (Viterbi) semiring over log-probabilities."""
 
     zero, one = -np.inf, 0.0
     times, over = np.add, np.subtract
@@ -89,11 +99,11 @@ class _BestPath(Arithmetic):
 
     def same(self, new: Floats, old: Floats) -> Booleans:
         with np.errstate(invalid="ignore"):
-            return np.asarray((new == old) | (abs(new - old) < _MEETING * (1 + abs(new) / 1e3)))
+            return np.asarray((new == old) | (abs(new - old) < _TOLERANCE * (1 + abs(new) / 1e3)))
 
 
 class _Log(_BestPath):
-    """Logarithms, summing over paths. Slower, but nothing underflows."""
+    """The log-sum-exp semiring. Slower than scaling, but nothing underflows."""
 
     plus = np.logaddexp
 
