@@ -1,4 +1,4 @@
-"""Fetching files from PhysioNet, checked against the sums that it publishes."""
+"""Downloading files from PhysioNet, verified against its published SHA-256 checksums."""
 
 import io
 import os
@@ -44,7 +44,7 @@ class Release:
 
     @cached_property
     def _checksums(self) -> dict[str, str]:
-        """Never stored, since nothing could tell a cut list from a whole one."""
+        """The checksum of each file. Not cached on disk, where a truncated list would go unseen."""
         listing = io.BytesIO()
         with self._faults(_CHECKSUMS):
             pooch.HTTPDownloader()(f"{self._address}/{_CHECKSUMS}", listing, None)

@@ -26,10 +26,10 @@ def propose_channels(contents: Contents) -> dict[str, list[ChannelInfo]]:
     chosen = {}
     # `EOG E1-Fpz` is no EEG, so the other kinds come first.
     for kind in ("eog", "emg", "ecg", "eeg"):
-        found = [c for pattern in _WANTED[kind] for c in usable if _has_word(c, pattern)]
-        if found:
-            chosen[kind] = [found[0], *_mastoid(found[0], usable)]
-        usable = [channel for channel in usable if channel not in found]
+        matches = [c for pattern in _WANTED[kind] for c in usable if _has_word(c, pattern)]
+        if matches:
+            chosen[kind] = [matches[0], *_mastoid(matches[0], usable)]
+        usable = [channel for channel in usable if channel not in matches]
     return chosen
 
 

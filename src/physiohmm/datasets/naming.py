@@ -1,4 +1,4 @@
-"""What file names say: which hypnogram belongs to a recording, and whose night it is."""
+"""Pairing recordings with hypnograms, and guessing subjects, from file names."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-# Words for what a file holds, as against whose it is.
+# Words that describe a file's content, and so do not identify its subject.
 _ROLE = re.compile(
     r"psgs?|eeg|edfs?|raw|signals?|recordings?|polysomnography|features|data|sleep|nsrr|profusion"
     r"|hyp|hypno(grams?)?|(sleep)?(stages?|staging|scoring|scores?)|annot(ations?)?|events|labels?",
@@ -28,16 +28,19 @@ def pair(recordings: Sequence[Path], others: Sequence[Path]) -> dict[Path, list[
     """For each recording, the other files whose names fit it and no other recording."""
     if not recordings or not others:
         return {}
-    top = _top([*recordings, *others])
+    top = _common_folder([*recordings, *others])
     pairs: dict[Path, list[Path]] = {}
     # The two kinds lie together, or each in a tree of its own.
-    for own_top, other_top in [(top, top), (_top(recordings), _top(others))]:
+    for recording_root, other_root in [
+        (top, top),
+        (_common_folder(recordings), _common_folder(others)),
+    ]:
         taken = {file for files in pairs.values() for file in files}
         named = defaultdict(list)
         for file in others:
             if file not in taken:
-                named[_key(file, other_top)].append(file)
-        keys = {file: _key(file, own_top) for file in recordings}
+                named[_key(file, other_root)].append(file)
+        keys = {file: _key(file, recording_root) for file in recordings}
         counts = Counter(keys.values())
         pairs = {f: named[k] for f, k in keys.items() if counts[k] == 1 and named[k]} | pairs
     # A plain `hypnogram.txt` belongs to the only recording in its folder.
@@ -54,7 +57,7 @@ def recording_names(files: Sequence[Path]) -> list[str]:
     """Distinct names that are safe as file names and in a spreadsheet."""
     names = [_safe(_words(_stem(file))) for file in files]
     if not all(names) or len({name.casefold() for name in names}) < len(names):
-        top = _top(files)
+        top = _common_folder(files)
         names = [_safe(_path_words(file, top)) or "recording" for file in files]
     seen: Counter[str] = Counter()
     for i, name in enumerate(names):
@@ -65,8 +68,8 @@ def recording_names(files: Sequence[Path]) -> list[str]:
 
 
 def subject_names(files: Sequence[Path], names: Sequence[str]) -> list[str]:
-    """A guess. It leans to taking two people for one, which cannot leak into a test set."""
-    top = _top(files)
+    """Guess each file's subject. In doubt it merges two people, which cannot cause leakage."""
+    top = _common_folder(files)
     spellings: dict[str, str] = {}
     subjects = []
     for file, name in zip(files, names, strict=True):
@@ -94,9 +97,11 @@ def _key(file: Path, top: Path) -> tuple[str, ...]:
 
 def _path_words(file: Path, top: Path) -> list[str]:
     """The words of its folders, unless its name repeats them, and of its name."""
-    own = _words(_stem(file))
+    name_words = _words(_stem(file))
     folders = [_words(folder) for folder in file.parent.relative_to(top).parts]
-    return [word for words in folders if not set(words) <= set(own) for word in words] + own
+    return [
+        word for words in folders if not set(words) <= set(name_words) for word in words
+    ] + name_words
 
 
 def _words(text: str) -> list[str]:
@@ -113,5 +118,5 @@ def _safe(words: Sequence[str]) -> str:
     return "-".join(words).encode()[:190].decode(errors="ignore")
 
 
-def _top(files: Sequence[Path]) -> Path:
+def _common_folder(files: Sequence[Path]) -> Path:
     return Path(os.path.commonpath([file.parent for file in files]))

@@ -1,4 +1,4 @@
-"""Scored synthetic nights for the demo. They look like sleep, and prove nothing about it."""
+"""Scored synthetic nights for the demo and tests. They are no evidence about real sleep."""
 
 from pathlib import Path
 
@@ -31,8 +31,8 @@ def write_night(
     sleeper = Sleeper.draw(np.random.default_rng([seed, 0, subject]))
     rng = np.random.default_rng([seed, 1, subject, night])
     stages = sample_stages(max(1, round(hours * 3600 / EPOCH)), rng)
-    body = Night(stages, sleeper, rng)
-    channels = body.eeg, body.eog, body.emg, body.ecg
+    simulated = Night(stages, sleeper, rng)
+    channels = simulated.eeg, simulated.eog, simulated.emg, simulated.ecg
     _add_faults(channels, rng)
 
     signals = [

@@ -41,7 +41,7 @@ HEARTBEAT = (
 
 @dataclass(frozen=True)
 class Sleeper:
-    """What sets one subject apart. `strengths` multiply the rows of `BY_STAGE`."""
+    """The random traits of one subject. `strengths` multiply the rows of `BY_STAGE`."""
 
     strengths: dict[str, float]
     gain: float
@@ -67,19 +67,19 @@ class Night:
         self._sleeper, self._rng = sleeper, rng
         self._seconds = len(stages) * EPOCH
         self._size = self._seconds * RATE
-        # The body changes near an epoch's boundary, not on it, and so some epochs are mixed.
-        felt = np.arange(self._seconds) + 8 * self._drift(EPOCH)
-        self._stages = stages.take((felt // EPOCH).astype(int), mode="clip")
+        # The signals change near an epoch's boundary, not on it, so some epochs are mixed.
+        jittered_seconds = np.arange(self._seconds) + 8 * self._drift(EPOCH)
+        self._stages = stages.take((jittered_seconds // EPOCH).astype(int), mode="clip")
 
         moving = self._events("movements", np.hanning(5 * RATE))
         movement = moving * (70 * self._noise(1, 1.5) + 20 * self._white())
-        brain = self._brain()
-        self.ecg = self._heart() + movement
+        brain = self._background_eeg()
+        self.ecg = self._clean_ecg() + movement
         self.eeg = brain + movement
-        self.eog = self._eyes() + 0.35 * brain + movement
-        self.emg = self._muscle(moving) + 0.006 * self.ecg
+        self.eog = self._eye_movements() + 0.35 * brain + movement
+        self.emg = self._chin_emg(moving) + 0.006 * self.ecg
 
-    def _brain(self) -> Floats:
+    def _background_eeg(self) -> Floats:
         rhythms = {
             "delta": (1.1, 0.8),
             "theta": (5, 2),
@@ -95,7 +95,7 @@ class Night:
         eeg += self._events("spindles", 25 * spindle) + self._events("complexes", k_complex)
         return self._sleeper.gain * eeg
 
-    def _eyes(self) -> Floats:
+    def _eye_movements(self) -> Floats:
         time = np.arange(0, 2, 1 / RATE)
         saccade = 110 * (1 - np.exp(-time / 0.04)) * np.exp(-time / 0.4)
         return (
@@ -105,12 +105,12 @@ class Night:
             + 2 * self._white()
         )
 
-    def _muscle(self, moving: Floats) -> Floats:
+    def _chin_emg(self, moving: Floats) -> Floats:
         tone = self._per_sample(self._level("tone", 0.35))
         twitches = self._events("twitches", 25 * np.hanning(0.25 * RATE))
         return (tone + twitches + 45 * moving) * self._noise(32, 12)
 
-    def _heart(self) -> Floats:
+    def _clean_ecg(self) -> Floats:
         restless = self._level("restless", 0.3)
         breathing = self._sleeper.breaths_per_second * (1 + 4 * restless * self._drift(6))
         breath = np.sin(2 * np.pi * np.cumsum(self._per_sample(breathing)) / RATE)

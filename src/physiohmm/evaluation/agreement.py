@@ -6,7 +6,7 @@ from physiohmm.arrays import Array, Floats, Integers
 
 
 def confusion(reference: Integers, predicted: Integers, n_labels: int) -> Integers:
-    """Counts over the steps that have both labels."""
+    """The confusion matrix (reference, predicted) of the steps that have both labels."""
     known = (reference >= 0) & (predicted >= 0)
     pairs = reference[known] * n_labels + predicted[known]
     return np.bincount(pairs, minlength=n_labels**2).reshape(n_labels, n_labels)
@@ -48,7 +48,7 @@ def calibration(reference: Integers, probabilities: Floats, n_bins: int = 10) ->
 
 
 def calibration_error(bins: Floats) -> Floats:
-    """The mean gap between confidence and accuracy, over the steps of (..., bins, 3)."""
+    """The expected calibration error (ECE), from the (..., bins, 3) of `calibration`."""
     return ratio(abs(bins[..., 1] - bins[..., 2]).sum(axis=-1), bins[..., 0].sum(axis=-1))
 
 

@@ -1,4 +1,4 @@
-"""Intervals from resampling subjects, whose recordings are not independent."""
+"""Bootstrap confidence intervals over subjects, whose recordings are not independent."""
 
 from collections.abc import Sequence
 
@@ -16,16 +16,16 @@ def resampled_totals(counts: Array, subjects: Sequence[str], rng: np.random.Gene
     There are none below `FEWEST_SUBJECTS`. No resample reaches beyond the best and the worst
     subject, and the range of fewer than five misses even their population's median too often.
     """
-    names, owners = np.unique(subjects, return_inverse=True)
+    names, subject_indices = np.unique(subjects, return_inverse=True)
     totals = np.zeros((len(names), *counts.shape[1:]))
-    np.add.at(totals, owners, counts)
-    evenly = np.full(len(names), 1 / len(names))
-    draws = rng.multinomial(len(names), evenly, RESAMPLES if len(names) >= FEWEST_SUBJECTS else 0)
+    np.add.at(totals, subject_indices, counts)
+    uniform = np.full(len(names), 1 / len(names))
+    draws = rng.multinomial(len(names), uniform, RESAMPLES if len(names) >= FEWEST_SUBJECTS else 0)
     return np.tensordot(draws, totals, 1)
 
 
 def interval(values: Floats) -> list[float] | None:
-    """The central 95% of (resamples,), or None if most are undefined."""
+    """The 95% percentile interval of (resamples,), or None if most are undefined."""
     defined = values[~np.isnan(values)]
     if 2 * len(defined) <= len(values):
         return None

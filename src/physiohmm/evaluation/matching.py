@@ -25,12 +25,14 @@ def match(predicted: Floats, reference: Floats, tolerance: float = TOLERANCE) ->
     places = np.searchsorted(reference[order], predicted)[:, None] + _NEIGHBOURS
     near = order.take(places, mode="clip")
     distances = np.abs(reference[near] - predicted[:, None])
-    own, column = np.nonzero(distances <= tolerance + _ROUNDING)
-    closest = np.argsort(distances[own, column], kind="stable")
+    row, column = np.nonzero(distances <= tolerance + _ROUNDING)
+    closest = np.argsort(distances[row, column], kind="stable")
     taken = np.zeros(len(reference), bool)
-    for one, other in zip(own[closest], near[own, column][closest], strict=True):
-        if partners[one] < 0 and not taken[other]:
-            partners[one], taken[other] = other, True
+    for predicted_index, reference_index in zip(
+        row[closest], near[row, column][closest], strict=True
+    ):
+        if partners[predicted_index] < 0 and not taken[reference_index]:
+            partners[predicted_index], taken[reference_index] = reference_index, True
     return partners
 
 
@@ -46,7 +48,7 @@ def within(times: Floats, spans: Floats) -> Booleans:
 
 
 def detection_scores(hits: int, reference: int, predicted: int) -> dict[str, Any]:
-    """From the numbers of pairs, of reference events and of predicted events."""
+    """Sensitivity, precision and F1, from the numbers of matched, true and predicted events."""
     shares = ratio(
         np.array([hits, hits, 2 * hits]), np.array([reference, predicted, reference + predicted])
     )

@@ -1,4 +1,4 @@
-"""Folds that keep each subject on one side."""
+"""Cross-validation folds grouped by subject."""
 
 from collections.abc import Iterable
 from hashlib import sha256

@@ -18,7 +18,7 @@ def number(value: Any) -> float | None:
 
 
 def scores(counts: Array, labels: Sequence[str]) -> dict[str, Any]:
-    """Of one confusion matrix (reference, predicted)."""
+    """Kappa, accuracy and F1 of one confusion matrix (reference, predicted)."""
     return {
         "n": int(counts.sum()),
         **{name: number(score(counts)) for name, score in _SCORES.items()},
@@ -30,7 +30,7 @@ def scores(counts: Array, labels: Sequence[str]) -> dict[str, Any]:
 def pooled_scores(
     counts: Array, subjects: Sequence[str], labels: Sequence[str], rng: np.random.Generator
 ) -> dict[str, Any]:
-    """Of the sum of (recordings, reference, predicted), with 95% intervals over subjects."""
+    """`scores` of the summed (recordings, reference, predicted), with 95% bootstrap intervals."""
     resampled = resampled_totals(counts, subjects, rng)
     intervals: dict[str, Any] = {name: interval(s(resampled)) for name, s in _SCORES.items()}
     intervals["f1"] = dict(zip(labels, map(interval, agreement.f1(resampled).T), strict=True))
@@ -58,9 +58,9 @@ def study_scores(
     rng: np.random.Generator,
 ) -> dict[str, Any]:
     """`pooled_scores` of (recordings, reference, predicted), and each recording's own."""
-    each = {
-        name: scores(own, labels) | {"subject": subject}
-        for name, subject, own in zip(recordings, subjects, counts, strict=True)
+    by_recording = {
+        name: scores(confusion, labels) | {"subject": subject}
+        for name, subject, confusion in zip(recordings, subjects, counts, strict=True)
     }
     pooled = pooled_scores(counts, subjects, labels, rng)
-    return pooled | {"labels": list(labels), "recordings": each}
+    return pooled | {"labels": list(labels), "recordings": by_recording}

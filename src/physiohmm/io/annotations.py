@@ -29,7 +29,7 @@ _LABELS = [
 
 
 class SeveralScoringsError(InputError):
-    """A sound table, of which the user has yet to choose a column."""
+    """A valid table has several label columns, and the user must choose one."""
 
 
 @dataclass(frozen=True)
@@ -102,17 +102,17 @@ def _is_header(names: Sequence[str], column: str | None) -> bool:
 
 def _label_column(table: Table, column: str | None) -> int:
     if column is not None:
-        found = _matching(table.names, re.compile(re.escape(column_name(column))))
+        columns = _matching(table.names, re.compile(re.escape(column_name(column))))
     else:
-        found = next(filter(None, (_matching(table.names, pattern) for pattern in _LABELS)), [])
-    if len(found) > 1:
-        choices = " and ".join(repr(table.header[i]) for i in found)
+        columns = next(filter(None, (_matching(table.names, pattern) for pattern in _LABELS)), [])
+    if len(columns) > 1:
+        choices = " and ".join(repr(table.header[i]) for i in columns)
         raise SeveralScoringsError(
             f"{table.path}: {choices} may each hold the labels; set `label_column`"
         )
-    if not found:
+    if not columns:
         raise InputError(f"{table.path}: has no column `{column or 'stage'}` for the labels")
-    return found[0]
+    return columns[0]
 
 
 def _table_events(table: Table, label: int | None) -> Events:
@@ -164,5 +164,5 @@ def _label_list(table: Table) -> LabelList:
 
 
 def _unescaped(text: str) -> str:
-    """Undo what `write_columns` does to text that a spreadsheet would run."""
+    """Remove the apostrophe that `write_columns` puts before text that looks like a formula."""
     return re.sub(r"^'(?=[-=+@])", "", text)

@@ -1,4 +1,4 @@
-"""The times of heartbeats."""
+"""Reading beat (R-peak) times."""
 
 import re
 from pathlib import Path

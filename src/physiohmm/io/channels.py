@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from physiohmm.errors import InputError
 
-# Headers are read as Latin-1, so the micro sign arrives in the guise of each writer's encoding.
+# Headers are read as Latin-1, so the micro sign differs with the writer's encoding.
 _MICRO_SIGNS = (b"\xb5", b"\xc2\xb5", b"\xce\xbc", b"\x83\xca", b"\xe6")
 _MICRO = ("u", "micro", "\N{MICRO SIGN}", *(sign.decode("latin-1") for sign in _MICRO_SIGNS))
 _PREFIXES = {"": 1e6, "m": 1e3, "milli": 1e3, "n": 1e-3, "nano": 1e-3} | {
@@ -35,14 +35,14 @@ class Contents(NamedTuple):
 
 
 def find_channel(path: Path, names: Sequence[str], wanted: str) -> int:
-    """The one channel with that whole name, whatever its case and padding. `#2` is the second."""
-    found = _matches(names, wanted)
-    if len(found) == 1:
-        return found[0]
-    message = f"{path}: {'several channels are' if found else 'no channel is'} named {wanted!r}"
+    """The index of the channel with that name, ignoring case and padding. `#2` is the second."""
+    matches = _matches(names, wanted)
+    if len(matches) == 1:
+        return matches[0]
+    message = f"{path}: {'several channels are' if matches else 'no channel is'} named {wanted!r}"
     first, _, second = (part.strip() for part in wanted.partition("-"))
-    if found:
-        message += f" (write #{found[0] + 1} for the first of them)"
+    if matches:
+        message += f" (write #{matches[0] + 1} for the first of them)"
     elif second and is_channel(names, first) and is_channel(names, second):
         message += f" (write '{first} minus {second}' for the derivation)"
     raise InputError(f"{message}; it has {', '.join(map(repr, names))}")
@@ -55,7 +55,7 @@ def is_channel(names: Sequence[str], wanted: str) -> bool:
 def microvolts_per_unit(
     path: Path, name: str, unit: str, declared: Mapping[str, str]
 ) -> float | None:
-    """By the channel's own unit, else by the one declared for it. None if there is neither."""
+    """The factor to microvolts, from the header's unit or else the declared one; or None."""
     scale = voltage_scale(unit)
     for channel, declared_unit in declared.items():
         if _folded(channel) != _folded(name):
@@ -73,9 +73,9 @@ def microvolts_per_unit(
 
 def _matches(names: Sequence[str], wanted: str) -> list[int]:
     spellings = {_folded(wanted), _folded(wanted.encode().decode("latin-1"))}
-    found = [i for i, name in enumerate(names) if _folded(name) in spellings]
-    exact = [i for i in found if names[i] == wanted]
-    return exact or found or [i for i in range(len(names)) if wanted == f"#{i + 1}"]
+    ignoring_case = [i for i, name in enumerate(names) if _folded(name) in spellings]
+    exact = [i for i in ignoring_case if names[i] == wanted]
+    return exact or ignoring_case or [i for i in range(len(names)) if wanted == f"#{i + 1}"]
 
 
 def voltage_scale(unit: str) -> float | None:

@@ -39,7 +39,7 @@ class _Signal:
 
 
 class EdfFile:
-    """Opening one reads and checks its header only."""
+    """An EDF, EDF+ or BDF file. The constructor reads and checks only the header."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -91,7 +91,7 @@ class EdfFile:
         return Contents(duration, channels)
 
     def channel(self, name: str, units: Mapping[str, str]) -> Channel:
-        """With NaN in the recording's gaps."""
+        """Read one channel, with NaN in the recording's gaps."""
         signal = self._signals[find_channel(self.path, self.contents().names, name)]
         return self._channel(name, signal, self._record_onsets(), units)
 
@@ -169,9 +169,9 @@ class EdfFile:
         """(records,) where each record goes. Within a gapless stretch, one follows the other."""
         records = np.arange(len(onsets))
         after_gap = np.diff(onsets, prepend=0) > self._record_seconds + _STAMP_JITTER
-        leaders = np.maximum.accumulate(records * after_gap)
-        starts = np.round(onsets[leaders] * per_record / self._record_seconds).astype(int)
-        return np.asarray(starts + (records - leaders) * per_record)
+        segment_firsts = np.maximum.accumulate(records * after_gap)
+        starts = np.round(onsets[segment_firsts] * per_record / self._record_seconds).astype(int)
+        return np.asarray(starts + (records - segment_firsts) * per_record)
 
     def _integers(self, block: Integers) -> Integers:
         """(records, samples) from (records, bytes) of little-endian two's complement."""
@@ -181,7 +181,7 @@ class EdfFile:
         return high * 65_536 + block[:, 1::3].astype(np.int32) * 256 + block[:, ::3]
 
     def _has_gaps(self) -> bool:
-        """Some writers mark a file with gaps as continuous; its last time stamp gives it away."""
+        """Check the last time stamp too, since some writers mark a file with gaps as continuous."""
         last = (self._stamp(self._records - 1) or 0) - self._origin()
         late = last >= (self._records - 1) * self._record_seconds + 1
         return late or self._header[193:197] == "DF+D"

@@ -12,7 +12,7 @@ from charset_normalizer import from_bytes
 from physiohmm.errors import InputError
 from physiohmm.io.limits import MAX_FILE_BYTES, check_count
 
-# In order of preference: ranked by looks, short UTF-8 text can lose to Windows-1252.
+# In order of preference, since the detector can mistake short UTF-8 text for Windows-1252.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 
 Format = Literal[
@@ -49,7 +49,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def library_faults(path: Path, kind: str) -> Iterator[None]:
-    """Libraries meet a damaged file with errors of every type, and some quote the header."""
+    """Turn a library's errors, which vary in type and may quote the header, into InputError."""
     try:
         yield
     except (InputError, MemoryError, ImportError):
@@ -73,7 +73,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def file_format(path: Path) -> Format:
-    """Most extensions say little: EDF comes as .rec, and a WFDB annotation under any name."""
+    """Detect the format, mostly by content: EDF may be .rec, and WFDB annotations have any name."""
     with opened(path) as file:
         head = file.read(256)
         size = file.seek(0, os.SEEK_END)

@@ -38,7 +38,7 @@ class Marks(NamedTuple):
 
 
 class WfdbRecord:
-    """Opening one reads its header only."""
+    """A WFDB record. The constructor reads only the header."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -72,7 +72,7 @@ class WfdbRecord:
         return Contents(frames / self.rate, channels)
 
     def channel(self, name: str, units: Mapping[str, str]) -> Channel:
-        """With NaN for invalid samples."""
+        """Read one channel, with NaN for invalid samples."""
         fields, wfdb = self._fields(), import_wfdb()
         i = find_channel(self.path, [signal[8] for signal in fields], name)
         with TemporaryDirectory() as folder, _wfdb_faults(self.path):
@@ -164,7 +164,7 @@ def _unit(field: str) -> str:
 
 
 def read_marks(path: Path) -> Marks:
-    """A WFDB annotation file. Its time resolution is its own, or that of the header beside it."""
+    """Read a WFDB annotation file, at its stated sampling rate or that of the header beside it."""
     # wfdb.rdann never returns from a file that opens with a `## ` comment, so use its decoder only.
     decoder = import_wfdb().io.annotation
     content = read_bytes(path)

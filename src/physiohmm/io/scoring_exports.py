@@ -24,7 +24,7 @@ _HOUR = 3600
 
 
 def xml_events(path: Path, text: str) -> Events:
-    """Both kinds count seconds from the start of the EDF file that was exported with them."""
+    """Read NSRR or Profusion XML. Onsets are seconds from the start of the matching EDF file."""
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
@@ -64,14 +64,14 @@ def _seconds(path: Path, element: ElementTree.Element, tag: str) -> float:
 
 
 def remlogic_table(path: Path, lines: Sequence[str]) -> Table | None:
-    """The events under the preamble. That names the patient, and is not used."""
+    """Find a RemLogic export's event table. The preamble names the patient, and is skipped."""
     return find_table(
         path, lines, lambda names: "event" in names and any(map(_TIME_COLUMN.fullmatch, names))
     )
 
 
 def remlogic_events(table: Table) -> Events:
-    """Its times are times of day, so onsets count from the first row."""
+    """Read a RemLogic table. It holds times of day, so onsets count from the first row."""
     names, rows = table.names, list(table.rows(pad=False))
     if "duration" not in names or not rows:
         raise InputError(f"{table.path}: a RemLogic export needs events and their Duration[s]")

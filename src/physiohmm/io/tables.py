@@ -1,4 +1,4 @@
-"""Delimited text as people save it. Cells stay text until a reader asks for numbers."""
+"""Reading CSV, TSV and other delimited text. Cells stay text until a reader asks for numbers."""
 
 import csv
 import math
@@ -47,7 +47,7 @@ class Table:
         try:
             for raw in reader:
                 cells = [_trimmed(cell) for cell in raw]
-                # Among commas, even a spare empty cell may mean that a cell was split in two.
+                # With commas as separators, even an extra empty cell may be half of a split cell.
                 long = len(cells) > width if self.separator == "," else any(cells[width:])
                 if any(cells) and (long or (not pad and len(cells) < width)):
                     raise self.fault(line, f"{len(cells)} cells under a header of {width}")

@@ -65,7 +65,7 @@ def _check_part(path: Path, xml: IO[bytes]) -> None:
             cells, in_row, characters = cells + 1, in_row + 1, 0
             check_count(path, in_row, MAX_WORKBOOK_COLUMNS, "cells in one row")
             check_count(path, cells, MAX_WORKBOOK_CELLS, "cells")
-        # All but the first would be read as blank: a second night would lose its subject.
+        # Merged cells after the first read as blank, so a second night would lose its subject.
         elif name == "mergeCell" and _MERGED_ROWS.fullmatch(merged := attributes.get("ref", "")):
             raise InputError(f"{path}: the cells {merged} are merged; give each row its own")
 
@@ -85,19 +85,19 @@ def _sheets(path: Path, content: bytes) -> Iterator[list[list[str]]]:
         return closing(openpyxl.load_workbook(io.BytesIO(content), True, data_only=data_only))
 
     with load(data_only=True) as values, load(data_only=False) as formulas:
-        for shown, typed in zip(values.worksheets, formulas.worksheets, strict=True):
-            if shown.sheet_state == "visible":
-                yield list(_rows(path, shown, typed))
+        for value_sheet, formula_sheet in zip(values.worksheets, formulas.worksheets, strict=True):
+            if value_sheet.sheet_state == "visible":
+                yield list(_rows(path, value_sheet, formula_sheet))
 
 
-def _rows(path: Path, shown: Any, typed: Any) -> Iterator[list[str]]:
-    shown.reset_dimensions()  # Some writers state them wrongly, which would cut the table.
-    typed.reset_dimensions()
+def _rows(path: Path, value_sheet: Any, formula_sheet: Any) -> Iterator[list[str]]:
+    value_sheet.reset_dimensions()  # Some writers state them wrongly, which would cut the table.
+    formula_sheet.reset_dimensions()
     cells = 0
-    for row, typed_row in zip(shown.rows, typed.rows, strict=True):
+    for row, formula_row in zip(value_sheet.rows, formula_sheet.rows, strict=True):
         cells += len(row) or 1
         check_count(path, cells, MAX_WORKBOOK_CELLS, "cells")
-        for cell, formula in zip(row, typed_row, strict=True):
+        for cell, formula in zip(row, formula_row, strict=True):
             if formula.data_type == "f" and cell.data_type == "n" and cell.value is None:
                 raise InputError(
                     f"{path}: the formula in {formula.coordinate} has no stored result; "

@@ -1,1 +1,1 @@
-"""From feature vectors to few dimensions, and on to codewords."""
+"""Dimension reduction (scaling, LDA) and vector quantization (k-means, LVQ)."""

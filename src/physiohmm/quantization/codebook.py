@@ -1,4 +1,4 @@
-"""A codebook, and fitting one by k-means."""
+"""Vector quantization (VQ): a codebook, and fitting one by k-means."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from physiohmm.arrays import Floats, Integers
 
 _ROWS_AT_ONCE = 4096
 _ROWS_PER_CODEWORD = 150
-_BLUR = 1.5
+_KERNEL_WIDTH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,10 @@ class Codebook:
         return codes
 
     def likeness(self) -> Floats:
-        """(codewords, codewords), from 1 for a codeword itself down to 0 for those far from it."""
+        """(codewords, codewords) Gaussian-kernel similarity, from 1 on the diagonal to 0."""
         distances = self.distances(self.vectors)
         step = np.median(np.sort(distances, axis=1)[:, :2].max(axis=1))
-        return np.asarray(np.exp(-distances / max(_BLUR * step, 1e-300)))
+        return np.asarray(np.exp(-distances / max(_KERNEL_WIDTH * step, 1e-300)))
 
     def distances(self, values: Floats) -> Floats:
         """(n, codewords) squared distances."""
@@ -51,6 +51,6 @@ def fit_kmeans(values: Floats, size: int, rng: np.random.Generator) -> Codebook:
     sample = values[rng.permutation(known)[: max(10_000, _ROWS_PER_CODEWORD * size)]].astype(float)
     vectors, counts = np.unique(sample, axis=0, return_counts=True)
     if len(vectors) > size:
-        search = KMeans(size, n_init=1, max_iter=40, random_state=int(rng.integers(2**31)))
-        vectors = search.fit(vectors, sample_weight=counts).cluster_centers_
+        kmeans = KMeans(size, n_init=1, max_iter=40, random_state=int(rng.integers(2**31)))
+        vectors = kmeans.fit(vectors, sample_weight=counts).cluster_centers_
     return Codebook(vectors[vectors[:, 0].argsort(kind="stable")])

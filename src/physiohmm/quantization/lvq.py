@@ -22,20 +22,22 @@ def refine_by_lvq(
     known = (labels >= 0) & (codes >= 0)
     votes = np.zeros((len(codebook), labels.max(initial=0) + 1))
     np.add.at(votes, (codes[known], labels[known]), 1)
-    owners = votes.argmax(axis=1)
-    usable = np.flatnonzero(known & np.isin(labels, owners))
-    if len(set(owners)) < 2:
+    codeword_labels = votes.argmax(axis=1)
+    usable = np.flatnonzero(known & np.isin(labels, codeword_labels))
+    if len(set(codeword_labels)) < 2:
         return codebook
     vectors = codebook.vectors.copy()
     for step in range(_STEPS):
         batch = rng.choice(usable, _BATCH)
-        rows, own = values[batch], labels[batch, None] == owners
+        rows, same_label = values[batch], labels[batch, None] == codeword_labels
         distances = np.maximum(Codebook(vectors).distances(rows), 1e-300)
-        right, wrong = (np.where(side, distances, np.inf) for side in (own, ~own))
+        right, wrong = (np.where(side, distances, np.inf) for side in (same_label, ~same_label))
         near, far = right.min(axis=1), wrong.min(axis=1)
-        doubt = 1 - np.tanh(2 * (near - far) / (near + far)) ** 2
-        rate = _RATE * (1 - step / _STEPS) * doubt / (near + far)
+        sigmoid_slope = 1 - np.tanh(2 * (near - far) / (near + far)) ** 2
+        rate = _RATE * (1 - step / _STEPS) * sigmoid_slope / (near + far)
         for winners, pull in ((right.argmin(axis=1), far), (wrong.argmin(axis=1), -near)):
-            crowd = np.sqrt(np.bincount(winners)[winners])
-            np.add.at(vectors, winners, (rate * pull / crowd)[:, None] * (rows - vectors[winners]))
+            damping = np.sqrt(np.bincount(winners)[winners])
+            np.add.at(
+                vectors, winners, (rate * pull / damping)[:, None] * (rows - vectors[winners])
+            )
     return Codebook(vectors)

@@ -1,4 +1,4 @@
-"""Linear maps of feature vectors: scaling, and discriminant projection."""
+"""Linear maps of feature vectors: standardisation, and linear discriminant analysis (LDA)."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from physiohmm.arrays import Floats, Integers
 
-# In standard deviations. One wild value should not decide where a whole vector lands.
-_FARTHEST = 6.0
+# Standardised values are clipped here, so that one outlier cannot dominate a vector.
+_CLIP_SDS = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Projection:
     def __call__(self, values: Floats) -> Floats:
         """(n, features) to (n, axes). A row of NaN stays so; a single NaN counts as the centre."""
         unknown = np.isnan(values)
-        standard = np.clip((values - self.centre) / self.spread, -_FARTHEST, _FARTHEST)
+        standard = np.clip((values - self.centre) / self.spread, -_CLIP_SDS, _CLIP_SDS)
         standard[unknown] = 0
         projected = standard if self.axes is None else standard @ self.axes
         projected[unknown.all(axis=1)] = np.nan
@@ -29,7 +29,7 @@ class Projection:
 
 
 def fit_scaling(values: Floats) -> Projection:
-    """The mean and SD of each column of (n, features), with its extremes pulled in first."""
+    """The mean and SD of each column of (n, features), after clipping its outliers."""
     centre, spread = np.zeros(values.shape[1]), np.full(values.shape[1], np.inf)
     for feature, column in enumerate(values.T):
         known = column[~np.isnan(column)].astype(float)
@@ -38,16 +38,16 @@ def fit_scaling(values: Floats) -> Projection:
             if reach := high - low:
                 known = np.clip(known, low - reach, high + reach)
             centre[feature], spread[feature] = known.mean(), known.std()
-    return Projection(centre, spread)  # An infinite spread silences a column that never varied.
+    return Projection(centre, spread)  # An infinite spread maps a constant column to 0.
 
 
 def fit_discriminants(
     values: Floats, labels: Integers, shrinkage: float, weights: Floats | None = None
 ) -> Projection:
-    """Scaling, then the axes that best separate `labels` (n,), of which -1 is none.
+    """Fit scaling and shrinkage LDA to `values` (n, features) and `labels` (n,), -1 for none.
 
-    `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere. `weights` (n,)
-    say how much each row counts.
+    `shrinkage`, from 0 to 1, pulls the within-class covariance towards a multiple of the identity.
+    `weights` (n,) are sample weights.
     """
     from scipy.linalg import eigh
 

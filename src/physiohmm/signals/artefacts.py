@@ -1,4 +1,4 @@
-"""Telling EEG from what a loose lead records, in epochs of 30 s and at any gain.
+"""Artefact detection: telling EEG from the noise of a loose lead, in 30 s epochs at any gain.
 
 The brain's rhythms wax and wane, whereas noise of any colour is stationary: its band powers vary
 from second to second only by the sampling error, which is known. The limits were chosen on half
@@ -138,9 +138,11 @@ def _without_pops(windows: Floats, power: Floats) -> Integers:
     """
     steepest = np.maximum(windows.max(axis=2), -windows.min(axis=2))
     slow = power[:, :, 1:4].sum(axis=2)
-    steepness, swell = (size / np.median(size, axis=1, keepdims=True) for size in (steepest, slow))
+    steepness, slow_power_ratio = (
+        size / np.median(size, axis=1, keepdims=True) for size in (steepest, slow)
+    )
     # In hiss a jump is hardly steeper than the rest, but it brings slow power with it.
-    popped = (steepness > 2) | ((steepness > 1.3) & (swell > 30))
+    popped = (steepness > 2) | ((steepness > 1.3) & (slow_power_ratio > 30))
     popped[:, 1:] |= popped[:, :-1].copy()  # A pop takes a while to decay.
     popped[popped.mean(axis=1) > 0.6] = False  # These are bursts of muscle.
     calm_first, n_calm = np.argsort(popped, kind="stable"), (~popped).sum(axis=1, keepdims=True)
@@ -148,7 +150,7 @@ def _without_pops(windows: Floats, power: Floats) -> Integers:
 
 
 def _pooled(scores: Floats) -> Floats:
-    """One z-score from each band's. Under added noise, only the lowest bands may be left alive."""
+    """Pool the bands' z-scores. Under added noise, only the lowest bands may still fluctuate."""
     scores = np.maximum(scores, -2)  # A line of interference is steadier than noise.
     everywhere = scores.sum(axis=1) / np.sqrt(scores.shape[1])
     return np.asarray(np.maximum(everywhere, scores[:, :2].sum(axis=1) / np.sqrt(2) - 0.5))
@@ -210,7 +212,7 @@ def stationary_noise(measures: EpochMeasures) -> Booleans:
     fixed = np.nan_to_num(fixed).clip(-6, np.where(wanders, 2, 0))
     tone = np.where(measures.tone > 0.97, 1.0, -3.0)
     noisy = faulty_windows(steady, costs)
-    # The deepest sleep is almost stationary too, but it grows out of a living EEG without a jump.
+    # Deep sleep is almost stationary too, but it develops from normal EEG without a jump.
     for first, stop in runs(noisy):
         before = slice(max(first - 8, 0), max(first - 2, 0))
         if first >= 5 and steady[before].mean() < -0.5:

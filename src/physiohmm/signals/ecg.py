@@ -45,7 +45,7 @@ def standard_ecg(channel: Channel) -> Floats:
 
 
 def too_fast(where: str, rate: float) -> str:
-    """The message for a heart rate, in beats a minute, that is no person's."""
+    """The error message for a heart rate, in beats a minute, that is too fast for a human."""
     return (
         f"the heart rate {where} is about {round(rate, -1):.0f} beats a minute (bpm), as in a "
         f"rodent; only human hearts of up to {FASTEST_HEART:.0f} bpm are analysed"
@@ -86,7 +86,7 @@ def unusable_spans(ecg: Floats) -> Floats:
 
 
 def strip_of(ecg: Floats, around: float) -> dict[str, Array]:
-    """A few seconds to draw, near the time `around`."""
+    """A rhythm strip of `STRIP` seconds to plot, near the time `around`."""
     start = max(0, min(round((around - STRIP / 2) * RATE), len(ecg) - STRIP * RATE))
     return {
         "strip": ecg[start : start + STRIP * RATE].copy(),

@@ -23,8 +23,8 @@ _WINDOW = 2.0  # seconds
 _NEIGHBOURS = 6  # windows on either side
 _WINDOWS_AT_ONCE = 1800
 _LEAST_CONTRAST = 1.65  # Gaussian noise has 0.9 to 1.4, and a clean ECG 2.5 to 4
-_LEAST_LIKENESS = 0.85
-_IDENTICAL = 2.3  # a likeness that noise does not reach
+_MIN_MATCH = 0.85
+_IDENTICAL = 2.3  # a template match that noise does not reach
 _LEAST_CONCENTRATION = 0.6
 _PAUSE = 0.2  # of the usual height of the beats
 _WEAK_EVIDENCE = 0.2  # It takes 40 s of this to mark a stretch.
@@ -63,26 +63,26 @@ def _noise_evidence(windows: Floats, rate: float) -> Floats:
     energy = uniform_filter1d(band**2, round(0.07 * rate)).reshape(windows.shape).clip(1e-12)
     third = int(0.3 * windows.shape[1])
     contrast = np.log(energy.max(axis=1) / np.partition(energy, third)[:, third]) / 2
-    likeness = _likeness(band, np.abs(band).reshape(windows.shape).argmax(axis=1), rate)
+    match = _template_match(band, np.abs(band).reshape(windows.shape).argmax(axis=1), rate)
     concentration, fast_concentration = _concentrations(windows, rate)
 
-    # Electrode pops share one shape too, but their heights are random, so more is asked of them.
+    # Electrode pops share one shape too, but their heights vary, so they need a closer match.
     heights = np.log(energy.max(axis=1)) / 2
     unevenness = uniform_filter1d(np.abs(np.diff(heights, prepend=heights[0])), 15)
-    expected = _LEAST_LIKENESS + np.interp(unevenness, [0.25, 0.5], [0, 1.1])
+    expected = _MIN_MATCH + np.interp(unevenness, [0.25, 0.5], [0, 1.1])
     # Multiform ectopic beats do not recur for a while either, so that alone is weak evidence.
-    recurrence = np.maximum((likeness - expected) / 0.6, -_WEAK_EVIDENCE)
+    recurrence = np.maximum((match - expected) / 0.6, -_WEAK_EVIDENCE)
     beats = np.minimum((contrast - _LEAST_CONTRAST) / 0.4, recurrence)
     flutter = (uniform_filter1d(fast_concentration, 3) - _LEAST_CONCENTRATION) / 0.1
-    tachycardia = np.minimum((likeness - _IDENTICAL) / 0.3, (concentration - 0.2) / 0.1)
+    tachycardia = np.minimum((match - _IDENTICAL) / 0.3, (concentration - 0.2) / 0.1)
     evidence = -np.max([beats, flutter, tachycardia], axis=0).clip(-1.6, 1)
-    # A pause is quiet. So is mains once it is filtered, but what is left of that is fast.
+    # A pause has low amplitude. So has filtered mains, but its residue is of high frequency.
     is_fast = np.diff(windows).std(axis=1) > 0.8 * windows.std(axis=1)
     is_pause = (np.ptp(windows, axis=1) < _PAUSE) & ~is_fast
     return np.asarray(np.where(is_pause, np.minimum(evidence, _WEAK_EVIDENCE), evidence))
 
 
-def _likeness(band: Floats, peaks: Floats, rate: float) -> Floats:
+def _template_match(band: Floats, peaks: Floats, rate: float) -> Floats:
     """(windows,) how well each window's largest complex matches its second best neighbour's.
 
     The measure is Fisher's z of a concordance, which also counts differences in height.

@@ -1,4 +1,4 @@
-"""The grid of epochs, and runs of marked places on any grid."""
+"""Epoch onsets, windowing, and runs of True in a mask."""
 
 import numpy as np
 

@@ -75,15 +75,15 @@ def _abrupt_changes(levels: Floats) -> dict[int, float]:
     jumps = medians[_REACH:] - medians[:-_REACH]
     ordered = np.sort(jumps)  # A change of stage at the same time may hold one band back.
     shared = np.maximum(ordered[:, 1], -ordered[:, -2])
-    found = {}
+    jump_by_epoch = {}
     while shared.max() >= np.log(_LEAST_FACTOR) / 2:
         place = int(shared.argmax())
         jump = float(np.median(jumps[place]))
         # A median hides where exactly the jump is, so the sharpest change nearby decides.
         changes = np.diff(levels[place + 2 : place + 2 * _REACH - 2], axis=0) * np.sign(jump)
-        found[place + 3 + int(np.median(changes, axis=1).argmax())] = jump
+        jump_by_epoch[place + 3 + int(np.median(changes, axis=1).argmax())] = jump
         shared[max(place - _REACH - 1, 0) : place + _REACH + 2] = 0
-    return dict(sorted(found.items()))
+    return dict(sorted(jump_by_epoch.items()))
 
 
 def _matched_step(before: Floats, after: Floats) -> float:
@@ -98,7 +98,7 @@ def _matched_step(before: Floats, after: Floats) -> float:
 
 
 def _is_step(step: float, jump: float, before: Floats, after: Floats) -> bool:
-    """Getting up also raises every band, but then the louder side holds muscle and no sleep."""
+    """Whether a jump is a change of gain. Waking raises every band too, but adds muscle."""
     epochs = min(len(before), len(after))
     if epochs < _SHORTEST or jump * np.sign(step) < 0.6 * abs(step):
         return False

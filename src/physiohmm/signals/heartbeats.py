@@ -1,4 +1,4 @@
-"""Beat times from an ECG, and the normal intervals between them."""
+"""Beat times from an ECG, and the normal-to-normal (NN) RR intervals that HRV uses."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ _MARGIN = 30 * RATE
 
 @dataclass(frozen=True)
 class Intervals:
-    """(intervals,) `lengths` in seconds, NaN unless normal, and the times at which they `end`."""
+    """RR intervals: `lengths` in seconds (NaN unless normal) and `ends`, each (intervals,)."""
 
     ends: Floats
     lengths: Floats
@@ -41,13 +41,13 @@ def beats_in(ecg: Floats) -> Floats:
     for first, last in runs(np.isfinite(ecg)):
         for start in range(first, last, _BLOCK):
             left = max(first, start - _MARGIN)
-            found = left + find_complexes(ecg[left : min(last, start + _BLOCK + _MARGIN)])
-            beats.append(found[(found >= start) & (found < start + _BLOCK)])
+            positions = left + find_complexes(ecg[left : min(last, start + _BLOCK + _MARGIN)])
+            beats.append(positions[(positions >= start) & (positions < start + _BLOCK)])
     return np.concatenate(beats) / RATE
 
 
 def normal_intervals(beats: Floats) -> Intervals:
-    """Intervals between successive beats, less gaps, double marks, missed and ectopic beats."""
+    """NN intervals: RR intervals without gaps, double detections, missed and ectopic beats."""
     beats = np.unique(beats[np.isfinite(beats)])
     beats = beats[np.diff(beats, prepend=-np.inf) >= SHORTEST_INTERVAL]
     lengths = np.diff(beats)

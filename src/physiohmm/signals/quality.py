@@ -55,17 +55,17 @@ def find_faults(channel: Channel, seconds: float = 1.0) -> Faults:
     with np.errstate(invalid="ignore"):
         top, bottom = windows.max(axis=1), windows.min(axis=1)
         ranges = top - bottom
-    alive = np.isfinite(ranges) & (ranges > 0)
-    if not alive.any():
+    varying = np.isfinite(ranges) & (ranges > 0)
+    if not varying.any():
         return Faults(size, ranges == 0, np.zeros(count, dtype=bool))
 
-    usual_range = np.median(ranges[alive])
+    usual_range = np.median(ranges[varying])
     with np.errstate(invalid="ignore"):
-        baseline = np.median(windows.mean(axis=1)[alive])
+        baseline = np.median(windows.mean(axis=1)[varying])
     repeated = windows[:, 1:] == windows[:, :-1]
     resting = np.zeros(count)
     for extreme in (top, bottom):
-        # A noiseless ECG rests on its baseline between beats, and that is no rail.
+        # A noiseless ECG rests on its baseline between beats, which is not clipping.
         is_rail = np.abs(extreme - baseline) > usual_range / 4
         resting += is_rail * (repeated & (windows[:, 1:] == extreme[:, None])).sum(axis=1)
     return Faults(size, ranges <= FLAT_RANGE * usual_range, resting >= CLIPPED_SAMPLES * size)
@@ -122,7 +122,7 @@ def amplitude_fault(channel: Channel, role: str) -> str:
 
 def no_usable_signal(notes: Iterable[str]) -> str:
     """The message for a recording that is refused, given the notes on its channels."""
-    found = ", ".join(notes)
-    if found:
-        return f"no epoch has usable signal ({found}); check the channel and its electrodes"
+    reasons = ", ".join(notes)
+    if reasons:
+        return f"no epoch has usable signal ({reasons}); check the channel and its electrodes"
     return "no usable signal: it is flat, clipped, blank or shorter than an epoch"

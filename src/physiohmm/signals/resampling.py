@@ -1,4 +1,4 @@
-"""A channel filtered and brought to another rate, a bounded block at a time."""
+"""Zero-phase filtering and resampling of a channel, in blocks of bounded size."""
 
 import numpy as np
 

@@ -91,7 +91,7 @@ def _faults(measures: EpochMeasures, role: str) -> dict[str, Booleans]:
     power = mains * np.exp(2 * measures.levels).sum(axis=1)
     quiet = np.nanquantile(power, 0.1) if np.isfinite(power).any() else np.nan
     faults = {"mains": (mains > _MAINS[role]) | ((mains > 2) & (power > _MAINS_RISE * quiet))}
-    # A muscle's signal is itself noise, and often carries the heartbeat.
+    # EMG is itself noise-like, and often carries an ECG artefact.
     if role != "emg":
         fall = measures.levels[:, 0] - measures.levels[:, 2]
         faults["drift"] = (measures.fast < _LEAST_FAST) | (fall > _STEEPEST)

@@ -1,4 +1,4 @@
-"""Turning noisy evidence about each window of a signal into stretches."""
+"""Smoothing per-window fault evidence into segments, by Viterbi decoding."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Sketches by which a copy of a recording is known, even if it is cropped, rescaled or rounded.
+"""MinHash fingerprints that detect duplicate recordings, even if cropped, rescaled or rounded.
 
 A series is reduced to its peaks, which survive all three. Each run of peaks is hashed by their
 spacing and by which of two neighbours is higher. A sketch keeps the smallest hashes (MinHash), so
@@ -61,10 +61,10 @@ def overlapping(sketches: Mapping[str, Sketch]) -> list[set[str]]:
     """The groups of names whose sketches show them to be one recording."""
     names = list(sketches)
     hashes = np.concatenate([np.empty(0, np.uint64), *sketches.values()])
-    owners = np.repeat(np.arange(len(names)), [len(sketch) for sketch in sketches.values()])
+    name_indices = np.repeat(np.arange(len(names)), [len(sketch) for sketch in sketches.values()])
     _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
     # Linking each hash's holders to the first of them keeps this linear in the cohort's size.
-    pairs = np.column_stack([owners[firsts][places], owners])
+    pairs = np.column_stack([name_indices[firsts][places], name_indices])
     shared = Counter(map(tuple, pairs[pairs[:, 0] != pairs[:, 1]].tolist()))
     groups = {name: {name} for name in names}
     for (first, second), count in shared.items():
@@ -82,7 +82,7 @@ def _peak_hashes(series: Floats, reach: int, step: int = 1, sign: int = 1) -> Sk
     if len(series) <= 2 * reach:
         return np.empty(0, np.uint64)
     highest = np.argmax if sign > 0 else np.argmin
-    # Each peak tops its own block, so only those tops need the full comparison.
+    # A peak is the maximum of its block, so only block maxima need the full comparison.
     blocks = series[: len(series) // reach * reach].reshape(-1, reach)
     tops = highest(blocks, axis=1) + reach * np.arange(len(blocks))
     tops = tops[(tops >= reach) & (tops < len(series) - reach)]
@@ -100,6 +100,6 @@ def _run_hashes(tokens: Integers, length: int) -> Sketch:
     bits = sliding_window_view(-np.log2(counts / len(tokens))[places], length).sum(axis=1)
     hashes = sliding_window_view(tokens.astype(np.uint64), length) @ _WEIGHTS[:length]
     hashes = (hashes ^ (hashes >> np.uint64(29))) * _WEIGHTS[0]
-    # A run that recurs is periodic, like a pacemaker or a calibration signal, and is no one's own.
+    # A repeated run is periodic, like a pacemaker or calibration signal, and identifies nobody.
     distinct, repeats = np.unique(hashes[bits >= _LEAST_BITS * length / _RUN], return_counts=True)
     return np.asarray(distinct[repeats == 1])

@@ -30,7 +30,7 @@ class Spectra:
         return entropy(self.density)
 
     def edge(self, share: float) -> Floats:
-        """(epochs,) the frequency below which that share of the power lies."""
+        """(epochs,) the spectral edge frequency, below which that share of the power lies."""
         step = self.frequencies[1] - self.frequencies[0]
         wanted = share * self.density.sum(axis=1, keepdims=True)
         below = np.cumsum(self.density, axis=1) - self.density

@@ -1,4 +1,4 @@
-"""A spectrogram that is small enough to keep for every night, and is only ever drawn."""
+"""A coarse spectrogram for plots, small enough to store for every night."""
 
 import numpy as np
 

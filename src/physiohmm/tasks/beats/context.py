@@ -1,11 +1,14 @@
-"""How a beat differs from its patient's other beats. No label is used."""
+"""Features that compare a beat's RR intervals and morphology with the patient's other beats.
+
+No label is used.
+"""
 
 import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.tasks.beats.shapes import QRS, P, T
 
-_LOOKALIKES = 12
+_N_NEIGHBOURS = 12
 _INTERVALS = (0.15, 3.0)  # seconds; a double mark or a long pause should not sway an average
 
 
@@ -16,36 +19,36 @@ def describe(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> 
 
 def named(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> dict[str, Floats]:
     """Each feature (beats,) under its name."""
-    own = _timing(before, after) | _form(shapes, typical)
-    own |= _drift(shapes, own["before/near"])
-    return own | _kinship(shapes, own)
+    features = _timing(before, after) | _morphology(shapes, typical)
+    features |= _drift(shapes, features["before/near"])
+    return features | _neighbour_features(shapes, features)
 
 
 def _timing(before: Floats, after: Floats) -> dict[str, Floats]:
-    """Logarithms of ratios of intervals, so that the heart rate itself plays no part."""
+    """Log ratios of RR intervals, which do not depend on the heart rate."""
     from scipy.ndimage import median_filter, percentile_filter, uniform_filter1d
 
     known = before[np.isfinite(before)]
     usual = float(np.median(known)) if len(known) else 1.0
     seconds, next_seconds = (np.nan_to_num(x, nan=usual).clip(*_INTERVALS) for x in (before, after))
-    early, late = np.log(seconds), np.log(next_seconds)
-    jump = early - _shifted(early, 1)
+    log_before, log_after = np.log(seconds), np.log(next_seconds)
+    jump = log_before - _shifted(log_before, 1)
     features = {
-        "pause": late - early,
+        "pause": log_after - log_before,
         "jump": jump,
         "previous jump": _shifted(jump, 1),
         "next jump": _shifted(jump, -2),
     }
-    paces = {
+    baselines = {
         "near": np.log(uniform_filter1d(seconds, 11)),
         "far": np.log(uniform_filter1d(seconds, 301)),
-        "median": median_filter(early, 31),
-        "slow": percentile_filter(early, 85, 61),
+        "median": median_filter(log_before, 31),
+        "slow": percentile_filter(log_before, 85, 61),
     }
-    for name, pace in paces.items():
-        features |= {f"before/{name}": early - pace, f"after/{name}": late - pace}
-    features["previous/far"] = _shifted(early, 1) - paces["far"]
-    features["near/far"] = paces["near"] - paces["far"]
+    for name, baseline in baselines.items():
+        features |= {f"before/{name}": log_before - baseline, f"after/{name}": log_after - baseline}
+    features["previous/far"] = _shifted(log_before, 1) - baselines["far"]
+    features["near/far"] = baselines["near"] - baselines["far"]
     # In atrial fibrillation every interval jumps, and an early beat is no ectopic one.
     features["unrest"] = median_filter(np.abs(jump), 31)
     features["least unrest"] = percentile_filter(np.abs(jump), 25, 61)
@@ -54,26 +57,29 @@ def _timing(before: Floats, after: Floats) -> dict[str, Floats]:
     return features
 
 
-def _form(shapes: Floats, typical: Floats) -> dict[str, Floats]:
+def _morphology(shapes: Floats, typical: Floats) -> dict[str, Floats]:
+    """Compare each beat's P wave, QRS complex and T wave with the typical beat's."""
     from scipy.ndimage import median_filter, uniform_filter1d
 
     features: dict[str, Floats] = {}
     for name, part in {"P": P, "QRS": QRS, "T": T}.items():
-        own, usual = _levelled(shapes[:, part], name), _levelled(typical[None, part], name)
-        distance = _size(own - usual)
-        likeness = (_unit(own) * _unit(usual)).sum(axis=1)
-        nearby = uniform_filter1d(own, 15, axis=0)
+        waves, template = _detrended(shapes[:, part], name), _detrended(typical[None, part], name)
+        distance = _rms(waves - template)
+        correlation = (_unit_norm(waves) * _unit_norm(template)).sum(axis=1)
+        nearby = uniform_filter1d(waves, 15, axis=0)
         features |= {
-            f"{name} likeness": likeness,
-            f"{name} likeness nearby": median_filter(likeness, 31),
-            f"{name} likeness change": likeness - median_filter(likeness, 31),
-            f"{name} size": np.log(_size(own) / _size(usual)),
+            f"{name} likeness": correlation,
+            f"{name} likeness nearby": median_filter(correlation, 31),
+            f"{name} likeness change": correlation - median_filter(correlation, 31),
+            f"{name} size": np.log(_rms(waves) / _rms(template)),
             f"{name} distance": np.log(distance),
             f"{name} oddness": np.log(distance / np.quantile(distance, 0.3)),
             f"{name} local oddness": np.log(distance / median_filter(distance, 15)),
-            f"{name} like previous": (_unit(own) * _unit(_shifted(own, 1))).sum(axis=1),
-            f"{name} like next": (_unit(own) * _unit(_shifted(own, -1))).sum(axis=1),
-            f"{name} like nearby": (_unit(own) * _unit(nearby)).sum(axis=1),
+            f"{name} like previous": (_unit_norm(waves) * _unit_norm(_shifted(waves, 1))).sum(
+                axis=1
+            ),
+            f"{name} like next": (_unit_norm(waves) * _unit_norm(_shifted(waves, -1))).sum(axis=1),
+            f"{name} like nearby": (_unit_norm(waves) * _unit_norm(nearby)).sum(axis=1),
         }
     both = np.vstack([shapes, typical])
     slopes = np.diff(both[:, QRS], axis=1)
@@ -81,9 +87,9 @@ def _form(shapes: Floats, typical: Floats) -> dict[str, Floats]:
     lags = np.arange(slopes.shape[1]) - slopes.shape[1] / 2
     measures = {
         "width": np.sqrt(shares @ lags**2 + 1e-9),
-        "sharpness": _size(slopes) / _size(both[:, QRS]),
+        "sharpness": _rms(slopes) / _rms(both[:, QRS]),
         "steepest": np.abs(slopes).max(axis=1) + 1e-6,
-        "T/QRS": _size(both[:, T]) / _size(both[:, QRS]),
+        "T/QRS": _rms(both[:, T]) / _rms(both[:, QRS]),
     }
     for name, values in measures.items():
         features |= {name: np.log(values[:-1]), f"{name}/typical": np.log(values[:-1] / values[-1])}
@@ -93,57 +99,60 @@ def _form(shapes: Floats, typical: Floats) -> dict[str, Floats]:
 
 
 def _drift(shapes: Floats, lateness: Floats) -> dict[str, Floats]:
-    """Against the nearest beats that came on time, since posture changes a patient's shapes."""
-    punctual = np.flatnonzero(lateness >= min(-0.05, float(np.median(lateness))))
+    """Compare with the nearest non-premature beats, since posture changes the morphology."""
+    on_time = np.flatnonzero(lateness >= min(-0.05, float(np.median(lateness))))
     beats = np.arange(len(shapes))
-    earlier = np.searchsorted(punctual, beats)[:, None] - np.arange(1, 5)
-    later = np.searchsorted(punctual, beats, side="right")[:, None] + np.arange(4)
-    neighbours = punctual.take(np.hstack([earlier, later]), mode="clip")
+    earlier = np.searchsorted(on_time, beats)[:, None] - np.arange(1, 5)
+    later = np.searchsorted(on_time, beats, side="right")[:, None] + np.arange(4)
+    neighbours = on_time.take(np.hstack([earlier, later]), mode="clip")
     features: dict[str, Floats] = {}
     for name, part in {"P": P, "QRS": QRS, "T": T}.items():
-        own = _levelled(shapes[:, part], name)
-        usual = np.median(own[neighbours], axis=1)
-        distance = _size(own - usual)
+        waves = _detrended(shapes[:, part], name)
+        template = np.median(waves[neighbours], axis=1)
+        distance = _rms(waves - template)
         features |= {
-            f"{name} drift likeness": (_unit(own) * _unit(usual)).sum(axis=1),
-            f"{name} drift size": np.log(_size(own) / _size(usual)),
+            f"{name} drift likeness": (_unit_norm(waves) * _unit_norm(template)).sum(axis=1),
+            f"{name} drift size": np.log(_rms(waves) / _rms(template)),
             f"{name} drift oddness": np.log(distance / np.median(distance[neighbours], axis=1)),
         }
     return features
 
 
-def _kinship(shapes: Floats, own: dict[str, Floats]) -> dict[str, Floats]:
-    """A beat is judged with its lookalikes: beats from one focus share their shape and timing."""
+def _neighbour_features(shapes: Floats, beat_features: dict[str, Floats]) -> dict[str, Floats]:
+    """Average over the beats nearest in shape: those from one focus share shape and timing."""
     features: dict[str, Floats] = {}
-    lent = {
+    averaged = {
         "QRS": ("before/near", "before/far", "pause", "P likeness", "QRS oddness", "width/typical"),
         "P": ("before/far", "before/slow", "jump", "pause", "P likeness"),
     }
     for name, part in {"QRS": slice(QRS.start, T.start + 12), "P": P}.items():
-        values = _levelled(shapes[:, part], name)
+        values = _detrended(shapes[:, part], name)
         squares = (values**2).sum(axis=1)
         distances = squares[:, None] + squares - 2 * values @ values.T
-        count = min(_LOOKALIKES, len(shapes))
+        count = min(_N_NEIGHBOURS, len(shapes))
         nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-        features |= {f"{name} kin's {key}": own[key][nearest].mean(axis=1) for key in lent[name]}
+        features |= {
+            f"{name} kin's {key}": beat_features[key][nearest].mean(axis=1)
+            for key in averaged[name]
+        }
         if name == "QRS":
             features["kin"] = (distances < 0.2 * squares[:, None]).mean(axis=1)
     return features
 
 
-def _levelled(values: Floats, wave: str) -> Floats:
+def _detrended(values: Floats, wave: str) -> Floats:
     """Without their mean, and for P without the slope that the T wave before it leaves."""
     from scipy.signal import detrend
 
     return np.asarray(detrend(values, type="linear" if wave == "P" else "constant"))
 
 
-def _size(values: Floats) -> Floats:
+def _rms(values: Floats) -> Floats:
     return np.asarray(np.sqrt((values**2).mean(axis=1)) + 1e-4)
 
 
-def _unit(values: Floats) -> Floats:
-    return np.asarray(values / (_size(values)[:, None] * np.sqrt(values.shape[1])))
+def _unit_norm(values: Floats) -> Floats:
+    return np.asarray(values / (_rms(values)[:, None] * np.sqrt(values.shape[1])))
 
 
 def _shifted(values: Floats, beats: int) -> Floats:

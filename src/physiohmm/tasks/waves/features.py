@@ -1,4 +1,4 @@
-"""The ECG as the wave models see it. Only the signal is stored; the rest is made in windows."""
+"""Features for ECG wave delineation. Only the signal is stored; they are computed in windows."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ STRIDE = 2  # samples in a step
 STEP_RATE = RATE / STRIDE
 REACH = 6 * RATE  # samples either side on which a step's features depend
 _NEIGHBOURS = 9  # beats
-_LEAD = 60  # steps before a QRS complex
+_STEPS_BEFORE_QRS = 60  # steps before a QRS complex
 _SCALES = (1, 2, 4, 8, 16)  # samples
 # Steps away from the one described: close together nearby, and sparse at the range of a beat.
 _FINE = np.array([-6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6])
@@ -23,7 +23,7 @@ _BEAT = np.array([-88, -72, -60, -50, -42, -34, -26, -18, -10, 0, 10, 18, 26, 34
 
 @dataclass(frozen=True, eq=False)
 class Leads:
-    """Each of `signals` is (time,) in standard form. The first is the one that gets marked.
+    """Each of `signals` is (time,) in standard form. The first is the one that is delineated.
 
     `beats` are detected times, which tell the unmarked beats of a reference from pauses.
     """
@@ -39,7 +39,7 @@ def derivatives(ecg: Floats) -> Floats:
 
 
 def surroundings(ecg: Floats) -> Floats:
-    """(steps, features) the ECG around each step, in less detail the further away it is."""
+    """(steps, features) context around each step, sampled more sparsely further away."""
     from scipy.ndimage import gaussian_filter1d
 
     fine = _derivative(ecg, 1, 1)
@@ -57,7 +57,7 @@ def surroundings(ecg: Floats) -> Floats:
 
 
 def _other_beats(ecg: Floats) -> Floats:
-    """(steps, 8) what the neighbouring beats show as long before their own QRS complex.
+    """(steps, 8) the neighbouring beats' slopes at the same time before their QRS complexes.
 
     A P wave recurs there, however small it is. Noise and the waves of fibrillation do not.
     """
@@ -70,20 +70,22 @@ def _other_beats(ecg: Floats) -> Floats:
     if len(beats) < 3:
         return np.zeros((len(slopes), 8), np.float32)
     steps = np.arange(len(slopes))
-    coming = np.minimum(np.searchsorted(beats, steps), len(beats) - 1)
+    next_beat = np.minimum(np.searchsorted(beats, steps), len(beats) - 1)
     count = min(_NEIGHBOURS, len(beats))
     first = np.clip(np.arange(len(beats)) - count // 2, 0, len(beats) - count)
     groups = beats[first[:, None] + np.arange(count)]
-    lead = np.clip(beats[coming] - steps, 0, _LEAD - 1)
-    before = np.sort(slopes.take(groups[..., None] - np.arange(_LEAD), axis=0, mode="clip"), axis=1)
-    usual = before[:, count // 2][coming, lead]
-    spread = (before[:, 3 * count // 4] - before[:, count // 4])[coming, lead, :2]
+    steps_to_qrs = np.clip(beats[next_beat] - steps, 0, _STEPS_BEFORE_QRS - 1)
+    before = np.sort(
+        slopes.take(groups[..., None] - np.arange(_STEPS_BEFORE_QRS), axis=0, mode="clip"), axis=1
+    )
+    median_slopes = before[:, count // 2][next_beat, steps_to_qrs]
+    spread = (before[:, 3 * count // 4] - before[:, count // 4])[next_beat, steps_to_qrs, :2]
     intervals = np.diff(groups)
-    unrest = np.median(np.abs(np.diff(np.log(intervals + 1))), axis=1)
-    previous = beats[coming] - beats[np.maximum(coming, 1) - 1]
-    earliness = np.clip(previous / np.median(intervals, axis=1)[coming], 0.4, 1.6)
-    columns = [_compressed(usual), _compressed(gaussian_filter1d(spread, 3, axis=0))]
-    timing = [np.log(unrest + 0.02)[coming], earliness, lead]
+    rr_irregularity = np.median(np.abs(np.diff(np.log(intervals + 1))), axis=1)
+    previous = beats[next_beat] - beats[np.maximum(next_beat, 1) - 1]
+    rr_ratio = np.clip(previous / np.median(intervals, axis=1)[next_beat], 0.4, 1.6)
+    columns = [_compressed(median_slopes), _compressed(gaussian_filter1d(spread, 3, axis=0))]
+    timing = [np.log(rr_irregularity + 0.02)[next_beat], rr_ratio, steps_to_qrs]
     return np.column_stack([*columns, *timing]).astype(np.float32)
 
 
@@ -95,5 +97,5 @@ def _derivative(ecg: Floats, scale: int, order: int) -> Floats:
 
 
 def _compressed(values: Floats) -> Floats:
-    """Linear for a small P wave, and logarithmic for the QRS complex."""
+    """Arcsinh compression: linear for a small P wave, and logarithmic for the QRS complex."""
     return np.asarray(np.arcsinh(values * np.float32(100)))

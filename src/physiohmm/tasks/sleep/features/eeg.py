@@ -50,11 +50,12 @@ def _measure(block: Block) -> Columns:
 
 
 def _slow_waves(block: Block) -> Columns:
-    swings = np.log(np.ptp(pieces(block.band(*SLOW_WAVES), 2 * RATE), axis=2))
+    log_peak_to_peak = np.log(np.ptp(pieces(block.band(*SLOW_WAVES), 2 * RATE), axis=2))
     return {
         # Scorers call an epoch N3 when large slow waves fill a fifth of it.
-        "log_slow_waves": np.quantile(swings, 0.8, axis=1),
-        "slow_wave_peak": swings.max(axis=1) - np.median(swings, axis=1),  # a K-complex
+        "log_slow_waves": np.quantile(log_peak_to_peak, 0.8, axis=1),
+        "slow_wave_peak": log_peak_to_peak.max(axis=1)
+        - np.median(log_peak_to_peak, axis=1),  # a K-complex
     }
 
 
@@ -83,7 +84,7 @@ def _waveform(epochs: Floats) -> Columns:
 
 
 def _bursts(block: Block, epochs: Floats) -> Columns:
-    """Brief events, which the median spectrum is built to overlook."""
+    """Features of brief events such as spindles, which the median spectrum misses."""
     broad = _log_power_by_second(epochs)
     spindles = _log_power_by_second(block.band(*SPINDLES))
     return {

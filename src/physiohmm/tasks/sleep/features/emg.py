@@ -42,12 +42,12 @@ def _measure(block: Block) -> Columns:
 
 
 def _tone(epochs: Floats, rate: float) -> Columns:
-    levels = np.sqrt((pieces(epochs, PIECE * rate) ** 2).mean(axis=2))
-    floor, tone, high = np.log(np.quantile(levels, [0.1, 0.5, 0.9], axis=1))
+    rms = np.sqrt((pieces(epochs, PIECE * rate) ** 2).mean(axis=2))
+    floor, tone, high = np.log(np.quantile(rms, [0.1, 0.5, 0.9], axis=1))
     return {
         "log_tone": tone,
         "log_floor": floor,
-        "log_amplitude": np.log((levels**2).mean(axis=1)) / 2,
-        "twitches": np.log(np.log(levels.max(axis=1)) - tone),
+        "log_amplitude": np.log((rms**2).mean(axis=1)) / 2,
+        "twitches": np.log(np.log(rms.max(axis=1)) - tone),
         "unrest": np.log(high - floor),
     }

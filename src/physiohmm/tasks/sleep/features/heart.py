@@ -1,4 +1,4 @@
-"""Heart rate, its variability, and the breathing that shows in it."""
+"""Heart rate, heart rate variability (HRV) and respiratory sinus arrhythmia, from RR intervals."""
 
 import numpy as np
 
@@ -38,22 +38,24 @@ def heart_columns(beats: Floats, onsets: Floats, epoch: float) -> Columns:
     margin = max(*WINDOWS, epoch)
     grid = np.arange(-margin * RATE, (len(onsets) * epoch + margin) * RATE) / RATE
     lengths = np.log(intervals.lengths)
-    series = _resample(intervals.ends, lengths, grid)
-    steps = _resample(intervals.ends[1:], np.abs(np.diff(lengths)), grid)
+    log_rr = _resample(intervals.ends, lengths, grid)
+    rr_changes = _resample(intervals.ends[1:], np.abs(np.diff(lengths)), grid)
 
     def around(values: Floats, onsets: Floats, seconds: float) -> Floats:
         starts = np.rint((onsets + margin + (epoch - seconds) / 2) * RATE).astype(int)
         return cut(values, starts, max(1, round(seconds * RATE)))
 
-    cover = np.isfinite(around(series + steps, onsets, epoch)).mean(axis=1)
+    cover = np.isfinite(around(log_rr + rr_changes, onsets, epoch)).mean(axis=1)
     usable = np.flatnonzero(cover >= LEAST_COVER)
     columns: Columns = {}
     # Even with no usable epoch there is one empty block, which names the columns.
     for rows in np.array_split(usable, len(usable) // BLOCK + 1):
         for window in WINDOWS:
-            near = [around(values, onsets[rows], max(window, epoch)) for values in (series, steps)]
+            near = [
+                around(values, onsets[rows], max(window, epoch)) for values in (log_rr, rr_changes)
+            ]
             with np.errstate(divide="ignore", invalid="ignore"):
-                measures = _variability(*near) | _rhythms(near[0])
+                measures = _time_domain_hrv(*near) | _frequency_domain_hrv(near[0])
             for name, values in measures.items():
                 columns.setdefault(f"{name}_{window}s", np.full(len(onsets), np.nan))[rows] = values
     return columns
@@ -68,14 +70,14 @@ def _resample(times: Floats, values: Floats, grid: Floats) -> Floats:
     return np.where(spans <= LONGEST_BRIDGE, np.interp(grid, times, values), np.nan)
 
 
-def _variability(series: Floats, steps: Floats) -> Columns:
-    """From (epochs, time) log intervals and their changes from beat to beat."""
-    shortest, short, median, long, longest = _quantiles(series, [0.02, 0.25, 0.5, 0.75, 0.98])
+def _time_domain_hrv(log_rr: Floats, rr_changes: Floats) -> Columns:
+    """SDNN, RMSSD and quantiles, from (epochs, time) log RR intervals and their changes."""
+    shortest, short, median, long, longest = _quantiles(log_rr, [0.02, 0.25, 0.5, 0.75, 0.98])
     return {
-        "interval": np.nanmean(series, axis=1),
-        "sdnn": np.log(np.nanstd(series, axis=1) + RESOLUTION),
-        "rmssd": np.log(np.sqrt(np.nanmean(steps**2, axis=1)) + RESOLUTION),
-        "median_step": np.log(_quantiles(steps, [0.5])[0] + RESOLUTION),
+        "interval": np.nanmean(log_rr, axis=1),
+        "sdnn": np.log(np.nanstd(log_rr, axis=1) + RESOLUTION),
+        "rmssd": np.log(np.sqrt(np.nanmean(rr_changes**2, axis=1)) + RESOLUTION),
+        "median_step": np.log(_quantiles(rr_changes, [0.5])[0] + RESOLUTION),
         "quartile_range": np.log(long - short + RESOLUTION),
         "speeding": np.log(median - shortest + RESOLUTION),
         "slowing": np.log(longest - median + RESOLUTION),
@@ -88,8 +90,9 @@ def _quantiles(windows: Floats, shares: list[float]) -> Floats:
     return np.take_along_axis(np.sort(windows), ranks.T, axis=1).T
 
 
-def _rhythms(series: Floats) -> Columns:
-    spectra = periodogram(series, RATE, 512)
+def _frequency_domain_hrv(log_rr: Floats) -> Columns:
+    """Band powers and breathing features of (epochs, time) log RR intervals."""
+    spectra = periodogram(log_rr, RATE, 512)
     spectra = Spectra(spectra.frequencies, spectra.density + RESOLUTION**2)
     powers = {name: spectra.power(*band) for name, band in BANDS.items()}
     total = sum(powers.values())
@@ -104,7 +107,7 @@ def _rhythms(series: Floats) -> Columns:
 
 
 def _breathing(spectra: Spectra) -> Columns:
-    """Respiratory sinus arrhythmia: a narrow peak in NREM, and a smear in REM and wake."""
+    """Respiratory sinus arrhythmia: a narrow peak in NREM, and a broad one in REM and wake."""
     hertz = spectra.frequencies
     # Levelling the spectrum's fall keeps the peak from settling on the band's lower edge.
     levelled = Spectra(hertz, spectra.density * hertz**2)
