@@ -50,6 +50,11 @@ def test_discrete_states_are_recovered(name):
     assert_allclose(model.transitions, STICKY, atol=0.05)
 
 
+def test_discrete_states_that_change_at_almost_every_step():
+    truth = HMM(EVEN, np.roll(STICKY, 1, axis=1), DISCRETE.emissions)
+    assert_allclose(fit_hmm(draw(truth), 3, "discrete").transitions, truth.transitions, atol=0.05)
+
+
 def test_interleaved_mixtures_are_recovered():
     means = np.array([[-6.0, 2.0], [-2.0, 6.0]])[..., None]
     mixture = GaussianMixture(np.full((2, 2), 0.5), means, np.full((2, 2, 1), 0.5))

@@ -17,6 +17,7 @@ from physiohmm.markov.emissions.mixture import Covariance
 from physiohmm.markov.emissions.scale import Scale
 from physiohmm.markov.hmm import HMM
 from physiohmm.markov.model import ImpossibleSequenceError
+from physiohmm.markov.probability import normalised
 from physiohmm.markov.topology import Topology, cyclic, ergodic, left_to_right
 from physiohmm.markov.training import Run, baum_welch, best_run
 
@@ -268,8 +269,11 @@ def _discrete_start(
     """Random tables for every other start, and tables counted along guessed paths between."""
     if number % 2:
         model = starts.random_hmm(topology, n_symbols, rng)
+        transitions = model.transitions
+        if number % 8 != 1:  # The other starts assume that states last, which they need not.
+            transitions = normalised(rng.uniform(0.1, 1, transitions.shape) ** 3 * topology.arcs)
         table = replace(model.emissions, prior=pseudo_count)  # type: ignore[type-var]
-        return replace(model, emissions=table, pseudo_count=pseudo_count)
+        return replace(model, transitions=transitions, emissions=table, pseudo_count=pseudo_count)
     symbols = np.nan_to_num(np.concatenate(sequences)[:, 0], nan=MISSING).astype(int)
     vectors = rng.standard_normal((n_symbols + 1, _SYMBOL_DIMENSIONS))
     vectors[MISSING] = np.nan
