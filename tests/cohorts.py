@@ -155,9 +155,9 @@ def run_job(study, stamps, rule, name):
             write_report(study, decoded, examples(study.batches), work("audit", study.audit_for()))
 
 
-def fit(task, settings, examples, seed=0):
+def fit(task, settings, examples, seeds=None):
     """A task's trained predictor, with everything stored between the steps as in a study."""
-    seeds = training.Seeds(seed)
+    seeds = seeds or training.Seeds()
     prepared = as_bytes(training.prepare(task, settings, examples, seeds, []))
     parts = stored(
         training.train_parts(archive.load(io.BytesIO(prepared)), range(settings.n_parts), seeds)

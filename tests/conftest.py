@@ -18,3 +18,15 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs real recordings: set PHYSIOHMM_DATA to their folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def without_plugins():
+    """What one test's plug-ins register must not reach the next test."""
+    from physiohmm.registry import Registry
+
+    yield
+    for registry in Registry.instances:
+        for name in registry.added_by_users():
+            del registry.entries[name]
+        registry.plugins.clear()

@@ -6,16 +6,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from manual import ROOT, blocks, write_files
 from physiohmm.datasets.synthetic_sleep import write_night
 from physiohmm.pipeline.manual import settings_page
 from physiohmm.pipeline.study_file import checked
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def pages_with(language):
@@ -27,7 +23,10 @@ def pages_with(language):
 @pages_with("python")
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(blocks(page, "python"))
+    code = "\n".join(block for block in blocks(page, "python") if not block.startswith("# "))
+    if not code:  # Whole files, which tests/pipeline/test_extensions.py runs.
+        assert all(path.read_text().count("\n") < 40 for path in write_files(page, tmp_path))
+        return
     if "night.edf" in code:
         write_night(Path("night.edf"), Path("stages.edf"), seed=0, subject=1, night=1, hours=1)
     assert "assert" in code
@@ -35,7 +34,9 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 
 @pages_with("yaml")
-def test_study_examples(page):
+def test_study_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files(page, tmp_path)
     for block in blocks(page, "yaml"):
         assert checked(yaml.safe_load(block), page).task
 

@@ -22,7 +22,8 @@ from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from ecg_tasks.study import fit, outcome_of
+import cohorts
+from ecg_tasks.study import outcome_of
 from physiohmm.evaluation.matching import detection_scores, match, within
 from physiohmm.evaluation.splits import subject_folds
 from physiohmm.io import archive
@@ -42,6 +43,20 @@ from physiohmm.tasks.waves.scoring.boundaries import BOUNDARIES, boundary_scores
 from physiohmm.tasks.waves.task import WavesTask
 
 NEUROKIT_KEYS = [f"ECG_{wave}_{edge}" for wave in "PRT" for edge in ("Onsets", "Offsets")]
+
+
+class Seeds:
+    """One random stream for preparing, and one for each part of training."""
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def rng(self, purpose, *part):
+        return np.random.default_rng([self.seed, int(purpose == "train"), *part])
+
+
+def fit(task, settings, examples, seed=0):
+    return cohorts.fit(task, settings, examples, Seeds(seed))
 
 
 def rows_of(folder, split=None):
@@ -134,7 +149,8 @@ def wave_examples(data, split, lead="ii", change=lambda recording: recording):
     for row in rows_of(folder, split):
         recording = change(read_recording(folder / row["signal"], ecg=[lead]))
         marks = read_wave_boundaries((folder / row["annotation"]).with_suffix(f".{lead}"))
-        yield Example(row["recording"], row["subject"], WavesTask().measure(recording), marks)
+        leads, _ = WavesTask().extract_features(recording)
+        yield Example(row["recording"], row["subject"], leads, marks)
 
 
 def report_waves(name, found, examples):
@@ -203,8 +219,8 @@ def mark_a_day(folder, model_file):
     seconds = time.process_time() - start
     peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
     print(
-        f"{len(prediction.annotations.labels)} waves in {seconds:.0f} s, {86_400 / seconds:.0f} times "
-        f"real time, peak memory {peak / 1000:.0f} MB"
+        f"{len(prediction.annotations.labels)} waves in {seconds:.0f} s, "
+        f"{86_400 / seconds:.0f} times real time, peak memory {peak / 1000:.0f} MB"
     )
 
 

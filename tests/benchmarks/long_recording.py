@@ -51,7 +51,7 @@ def measure(folder, hours):
     subprocess.run([*command, "--until", "features"], cwd=folder, check=True, capture_output=True)
     for rule in ("load", "features"):
         (log,) = folder.glob(f"out/logs/{rule}/*.log")
-        assert re.search("long: (read|measured)", log.read_text())
+        assert re.search("long: (read|extracted)", log.read_text())
         print(f"{hours} h, {rule}: {log.read_text().splitlines()[-1]}", flush=True)
 
 

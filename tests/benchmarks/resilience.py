@@ -34,7 +34,7 @@ def demo(command, kills=()):
                 time.sleep(moment)
                 assert run.poll() is None, "the run ended before it could be killed"
                 os.killpg(run.pid, signal.SIGKILL)
-            done = list(Path(folder).glob("results/demo/work/*/*.npz"))
+            done = list(Path(folder).glob("results/demo/work/**/*.npz"))
             print(f"killed with {len(done)} steps done")
         began = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, **QUIET)

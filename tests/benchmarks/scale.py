@@ -55,10 +55,11 @@ def measure(source, copies):
         write_study(source, folder, copies)
         dry, wall = seconds(folder, "--dry-run"), seconds(folder, "--cores", str(CORES))
         jobs = []
-        for log in folder.glob("out/logs/*/*.log"):
+        for log in folder.glob("out/logs/**/*.log"):
             if found := re.search(r"Done in (\S+) s, with a peak of (\d+) MB", log.read_text()):
-                model = re.match(r"(discrete|hybrid)?", log.name).group()
-                jobs.append((f"{log.parent.name} {model}".strip(), *map(float, found.groups())))
+                rule, name = log.relative_to(folder / "out/logs").parts[:2]
+                model = re.match(r"(discrete|hybrid)?", name).group()
+                jobs.append((f"{rule} {model}".strip(), *map(float, found.groups())))
         report = (folder / "out/report.html").stat().st_size / 1e6
     table = pd.DataFrame(jobs, columns=["rule", "seconds", "MB"])
     print(

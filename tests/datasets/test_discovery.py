@@ -122,7 +122,9 @@ def test_a_folder_becomes_a_study(tmp_path, monkeypatch):
         "samples": "samples.tsv",
     }
     samples = read_samples("samples.tsv")
-    assert [(s.subject, s.annotation and s.annotation.name, *s.eeg) for s in samples] == [
+    assert [
+        (s.subject, s.annotation and s.annotation.name, *s.channels["eeg"]) for s in samples
+    ] == [
         ("s2", None, "C4 minus M1"),
         ("s1", "s1_night1.txt", "C4 minus M1"),
         ("s1", None, "C4 minus M1"),
@@ -130,7 +132,7 @@ def test_a_folder_becomes_a_study(tmp_path, monkeypatch):
         ("s4", "s4.edf", "#1"),
     ]
     for sample in samples:
-        assert read_recording(sample.signal, eeg=sample.eeg, eog=sample.eog).eog
+        assert read_recording(sample.signal, **sample.channels).eog
     for expected in ("Choose a hypnogram for =s2", "s9.txt", "cut.edf", "negative", "`coding`"):
         assert expected in printed
     sheet = Path("samples.tsv").read_text()
@@ -156,7 +158,10 @@ def test_an_empty_folder(tmp_path):
 @pytest.mark.parametrize("name", ["slpdb-eeg", "sleep-edf-features"])
 def test_real_folders_give_their_own_sheets(real_data, tmp_path, name):
     def rows(sheet):
-        return {(s.recording, s.subject, s.annotation, s.eeg) for s in read_samples(sheet)}
+        return {
+            (s.recording, s.subject, s.annotation, s.channels.get("eeg"))
+            for s in read_samples(sheet)
+        }
 
     write_starter(real_data / name, tmp_path)
     assert rows(tmp_path / "samples.tsv") == rows(real_data / name / "samples.tsv")

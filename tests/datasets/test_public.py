@@ -1,8 +1,6 @@
 """The record lists against other sources, and downloads from a server on loopback."""
 
 import hashlib
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -60,7 +58,7 @@ def mirror(monkeypatch):
 
 def provide(folder, name="ludb", task="waves", row=0):
     dataset = public_dataset(name)
-    dataset.provide(dataset.samples(folder, task)[row], folder)
+    dataset.provide(dataset.samples(folder, task, signals=task != "hypnograms")[row], folder)
 
 
 def contents(folder):
@@ -102,7 +100,7 @@ def test_a_flat_local_copy_gives_its_own_sheet(real_data, name, task):
 
 def test_slpdb_leads_are_in_the_headers(real_data):
     for sample in public_dataset("slpdb").samples(real_data / "slpdb-beats", "sleep"):
-        assert sample.eeg[0] in list_channels(sample.signal).names
+        assert sample.channels["eeg"][0] in list_channels(sample.signal).names
         assert sample.annotation.is_file()
 
 
@@ -177,8 +175,3 @@ def test_cache_folder(tmp_path, monkeypatch):
     assert cache_folder("ludb") == tmp_path / "ludb"
     monkeypatch.delenv("PHYSIOHMM_CACHE")
     assert "physiohmm" in cache_folder("ludb").parts
-
-
-def test_planning_imports_nothing_heavy():
-    code = "import sys, physiohmm.datasets.public; assert not {'numpy', 'pooch'} & {*sys.modules}"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -16,7 +16,7 @@ from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.beats.annotations import read_beat_classes
 from physiohmm.tasks.beats.models.bank import balanced_sample
-from physiohmm.tasks.beats.models.hybrid import chained
+from physiohmm.tasks.beats.models.hybrid import AffinityChain
 from physiohmm.tasks.beats.scoring import beat_table, ec57
 from physiohmm.tasks.beats.task import BeatsTask
 
@@ -126,8 +126,8 @@ def test_the_chain_weighs_paths_by_affinity_and_probability():
         expected[range(4), path] += (
             alone[range(4), path].prod() * affinity[path[:-1], path[1:]].prod()
         )
-    chain, scores = chained(affinity, alone)
-    np.testing.assert_allclose(chain.posteriors([scores])[0], expected / expected[0].sum())
+    lattice = AffinityChain(affinity).lattice(np.log(alone))
+    np.testing.assert_allclose(lattice.posteriors(), expected / expected[0].sum())
 
 
 def test_no_recording_crowds_the_others_out_of_a_class():

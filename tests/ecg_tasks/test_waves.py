@@ -16,10 +16,10 @@ from physiohmm.models import kinds
 from physiohmm.models.prediction import Outcome, Prediction
 from physiohmm.models.settings import Hybrid
 from physiohmm.signals.annotations import Annotations
-from physiohmm.tasks.waves import marking
 from physiohmm.tasks.waves.annotations import read_wave_boundaries
 from physiohmm.tasks.waves.cycle import cycle
 from physiohmm.tasks.waves.features import Leads
+from physiohmm.tasks.waves.models import delineation
 from physiohmm.tasks.waves.reference import WaveAnnotations, boundaries, marked_spans, state_path
 from physiohmm.tasks.waves.scoring.intervals import beat_intervals
 from physiohmm.tasks.waves.task import WavesTask
@@ -99,7 +99,7 @@ def test_the_same_seed_gives_the_same_bytes(examples):
 
 def test_windows_change_nothing(model, examples, monkeypatch):
     whole = model.predict(examples[2].features, "viterbi").annotations
-    monkeypatch.setattr(marking, "WINDOW", 777)
+    monkeypatch.setattr(delineation, "WINDOW", 777)
     pieced = model.predict(examples[2].features, "viterbi").annotations
     np.testing.assert_array_equal(pieced.labels, whole.labels)
     np.testing.assert_allclose(boundaries(pieced), boundaries(whole), atol=0.004)
@@ -109,8 +109,8 @@ def test_windows_change_nothing(model, examples, monkeypatch):
 def test_the_order_holds_even_in_noise(hybrid, seed, length, decoder):
     noise = np.random.default_rng(seed).normal(0, 0.2, length).astype(np.float32)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(marking, "WINDOW", 400)
-        patch.setattr(marking, "_LOOKAHEAD", 3)
+        patch.setattr(delineation, "WINDOW", 400)
+        patch.setattr(delineation, "_LOOKAHEAD", 3)
         assert_in_order(hybrid.predict(Leads((noise,), np.empty(0)), decoder).annotations)
 
 
@@ -137,7 +137,7 @@ def test_a_fault_holds_no_wave_and_no_interval_spans_it(fault, model, changed):
 def test_a_dead_channel_has_no_waves(model, examples, changed):
     dead = replace(examples[2], features=TASK.extract_features(changed(np.zeros(20_000)))[0])
     outcome = outcome_of(model, dead)
-    assert TASK.tables([outcome])["intervals"]["beats"] == [0]
+    assert TASK.tables([outcome])["intervals"].beats.tolist() == [0]
     assert scores_of(outcome)["boundaries"]["QRS end"]["sensitivity"] == 0
 
 
@@ -201,7 +201,7 @@ def test_intervals_by_hand():
 
 def test_ten_steps_that_lean_to_t_are_t():
     posteriors = np.tile([0, 0, 0, 0.4, 0.6, 0], (10, 1))
-    assert marking.closest_legal_path(posteriors).tolist() == [4] * 10
+    assert delineation.closest_legal_path(posteriors).tolist() == [4] * 10
 
 
 @given(st.integers(0, 1000))
@@ -209,4 +209,4 @@ def test_the_posterior_decoder_takes_the_best_legal_path(seed):
     posteriors, arcs = np.random.default_rng(seed).dirichlet(np.ones(6), 4), cycle(1).arcs
     legal = [path for path in product(range(6), repeat=4) if arcs[path[:-1], path[1:]].all()]
     best = max(legal, key=lambda path: posteriors[range(4), path].prod())
-    assert tuple(marking.closest_legal_path(posteriors)) == best
+    assert tuple(delineation.closest_legal_path(posteriors)) == best

@@ -27,7 +27,7 @@ def test_every_model_comes_back_whole(tmp_path, kind, family):
     ("index", "message"),
     [
         ({"version": 99, "value": 1}, "format version 99"),
-        ({"version": 1, "value": {"type": "Popen", "fields": {}}}, "not saved by physiohmm"),
+        ({"version": 1, "value": {"type": "Popen", "fields": {}}}, "'Popen' is not registered"),
         ({"version": 1, "value": {"array": 0}}, "allow_pickle"),
         ([], "damaged"),
     ],

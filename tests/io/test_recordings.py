@@ -1,6 +1,4 @@
 import datetime
-import subprocess
-import sys
 
 import edfio
 import numpy as np
@@ -192,8 +190,3 @@ def test_source_files(record, tmp_path):
     assert source_files(marks) == [marks, header]
     for path in (tmp_path, tmp_path / "absent.hea"):
         assert source_files(path) == [path]
-
-
-def test_source_files_imports_no_array_library():
-    code = "import sys, physiohmm.io.recordings; assert 'numpy' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)

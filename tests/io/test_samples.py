@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
@@ -24,7 +21,7 @@ def test_a_full_row(sheet, tmp_path):
         "n1",
         "n1",
         signal=tmp_path / "a.edf",
-        eeg=("C3-M2", "C4-M1"),
+        channels={"eeg": ("C3-M2", "C4-M1")},
         split="test",
         lights_off=12.5,
         extra={"Age": "051"},
@@ -66,7 +63,6 @@ def test_a_misspelt_column(sheet, column):
         ("recording,signal\nn,a.edf\nN,a.edf", "listed twice"),
         ("recording,subject,signal\na,s1,a.edf\nb,S1,a.edf", "Spell it alike"),
         ("recording,signal\na,b.edf\nb,c.edf", "(?s)b.edf.*c.edf"),
-        ("recording,signal,features\na,a.edf,a.edf", "both"),
         ("recording,signal,split\na,a.edf,dev", "train or test"),
         ("recording,signal,eeg,eog\na,a.edf,C3,C4,", "5 cells"),
         ('recording,signal\n"a,a.edf\nb,a.edf', "quotation"),
@@ -81,8 +77,3 @@ def test_a_misspelt_column(sheet, column):
 def test_faulty_sheets(sheet, text, cause):
     with pytest.raises(InputError, match=cause):
         sheet(text)
-
-
-def test_reading_a_sheet_imports_no_array_library():
-    code = "import sys, physiohmm.io.samples; assert 'numpy' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)

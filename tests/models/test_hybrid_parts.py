@@ -14,13 +14,9 @@ from physiohmm.models.classifiers.network import (
     log_softmax,
     loss_gradient,
 )
-from physiohmm.models.conditional_chain import (
-    ClassifierScores,
-    ConditionalChain,
-    fit_chain,
-    label_likelihood,
-)
-from physiohmm.models.variation import fit_variation, varied_paths
+from physiohmm.models.conditional_chain import ClassifierScores, ConditionalChain
+from physiohmm.models.hybrid import HeldOut
+from physiohmm.models.variation import PathVariation, fit_variation
 
 CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
 
@@ -68,7 +64,7 @@ def test_the_discriminant_equals_scikit_learn():
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
-def opinions(rng, labels, skill):
+def random_scores(rng, labels, skill):
     def said(*shape):
         return log_softmax(rng.normal(size=shape))
 
@@ -78,12 +74,12 @@ def opinions(rng, labels, skill):
 
 def test_the_chains_gradient_equals_finite_differences():
     rng, labels = np.random.default_rng(0), np.array([0, 0, 1, -1, 1, 1, 0])
-    said, allowed = opinions(rng, labels, 1), allowed_by_labels([labels], [0, 1])
+    said, allowed = random_scores(rng, labels, 1), allowed_by_labels([labels], [0, 1])
     said.single[4] = said.paired[4] = said.linear[4] = np.nan
 
     def objective(vector):
         chain = ConditionalChain(CHAIN, 0.7, vector[:2], vector[2])
-        return label_likelihood(chain, [said], allowed)
+        return chain.label_likelihood([said], allowed)
 
     vector = rng.normal(size=3)
     numeric = approx_fprime(vector, lambda own: objective(own)[0], 1e-7)
@@ -94,11 +90,15 @@ def test_the_chain_is_fitted_only_given_enough_subjects():
     rng = np.random.default_rng(0)
     labels = [CHAIN.sample(400, rng) for _ in range(10)]
     blind = np.full((400, 2, 2), np.log(0.5))
-    said = [replace(opinions(rng, own, 1.2), paired=blind) for own in labels]
-    chain, curve = fit_chain(CHAIN, said, labels, n_subjects=1000)
+    said = [replace(random_scores(rng, own, 1.2), paired=blind) for own in labels]
+    untrained = replace(ConditionalChain.of(2), counted=CHAIN)
+    chain, curve = untrained.with_fitted_weights(HeldOut(said, labels, n_groups=1000))
     np.testing.assert_allclose(np.exp(chain.transitions(said[0])[0]), CHAIN.transitions, atol=0.1)
-    assert (chain.linear, curve.stop_reason) == (pytest.approx(1, abs=0.12), "converged")
-    assert abs(fit_chain(CHAIN, said, labels, n_subjects=4)[0].stickiness).max() < 0.01
+    assert (chain.linear_weight, curve.stop_reason) == (pytest.approx(1, abs=0.12), "converged")
+    assert (
+        abs(untrained.with_fitted_weights(HeldOut(said, labels, n_groups=4))[0].stickiness).max()
+        < 0.01
+    )
 
 
 def test_the_variation_between_sequences_is_recovered():
@@ -106,5 +106,5 @@ def test_the_variation_between_sequences_is_recovered():
     model = MealyHMM([1 / 3] * 3, np.full((3, 3), 1 / 3), Scores(9))
     scores = [rng.normal(size=(600, 1, 3)) + 2 * np.eye(3) for _ in range(60)]
     truth = np.array([0.4, 0.1, 0.1, 0.1])
-    labels = [varied_paths(model, own, truth, 1, rng)[0] for own in scores]
-    assert fit_variation(model, scores, labels) == pytest.approx(truth, abs=0.15)
+    labels = [PathVariation(truth).sample(model, own, 1, rng)[0] for own in scores]
+    assert fit_variation(model, scores, labels).spread == pytest.approx(truth, abs=0.15)

@@ -38,9 +38,14 @@ STUDIES = {
 ROWS_KEPT = 120
 
 
-def run_study(task, folder, report=False):
+def run_study(task, folder, report=False, models=None):
     dataset = "synthetic-sleep" if task in ("sleep", "hypnograms") else "synthetic-ecg"
-    settings = {"task": task, "samples": None, "dataset": dataset, "models": STUDIES[task]}
+    settings = {
+        "task": task,
+        "samples": None,
+        "dataset": dataset,
+        "models": models or STUDIES[task],
+    }
     return run(write_study(folder, [], task, **settings), report)
 
 

@@ -13,6 +13,7 @@ from physiohmm.datasets import synthetic_sleep
 from physiohmm.errors import InputError
 from physiohmm.io.recordings import read_recording
 from physiohmm.pipeline.folder import ResultsFolder
+from physiohmm.pipeline.stamps import Stamps
 
 HYBRID = {"kind": "hybrid", "members": 2, "hidden": 16, "passes": 20}
 
@@ -179,10 +180,11 @@ def test_results_of_the_first_version_are_kept_whole(tmp_path, rows):
     (results / "m/predictions/n0.tsv").write_text("perhaps corrected")
     record = {"version": 1, "study": "../../study.yaml", "results": {"m": "m.0123456789ab"}}
     (results / ".study").write_text(json.dumps(record))
-    folder = ResultsFolder(plan(write_study(tmp_path, rows)))
+    study = plan(write_study(tmp_path, rows))
+    folder = ResultsFolder(study)
     folder.check()
-    folder.begin()
-    folder.succeed()
+    folder.begin(Stamps(study))
+    folder.end()
     assert (results / "kept/m/predictions/n0.tsv").read_text() == "perhaps corrected"
 
 

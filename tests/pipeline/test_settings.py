@@ -1,11 +1,15 @@
+import subprocess
+import sys
+
 import pytest
 import yaml
 
 from cohorts import plan, write_study
 from physiohmm.errors import InputError
+from physiohmm.io.archive import KINDS
 from physiohmm.pipeline.launcher import root
-from physiohmm.pipeline.settings import Study
-from physiohmm.pipeline.study_file import DESIGNS, checked, read_settings
+from physiohmm.pipeline.settings import StudySettings
+from physiohmm.pipeline.study_file import checked, read_settings
 from physiohmm.pipeline.workflow import study_of
 
 
@@ -29,7 +33,7 @@ from physiohmm.pipeline.workflow import study_of
         ({"models": {"m": {"kind": "duration", "states": 64, "longest": 2000}}}, "past the limit"),
         ({"models": {"m": {"kind": "mealy", "states": [2, 64]}}}, "past the limit"),
         ({"seed": True}, "seed"),
-        ({"task": "slep"}, "'sleep'"),
+        ({"task": "slep"}, "Did you mean `sleep`"),
         ({"stages": "aasn"}, "unknown stages"),
         ({"coding": "nope"}, "nope"),
         ({"dataset": "sleep-edf"}, "either `samples` or `dataset`"),
@@ -84,15 +88,17 @@ def test_the_demo_is_not_merged_into_a_study(tmp_path, rows):
 @pytest.mark.parametrize("study", sorted((root() / "config").glob("*.yaml")), ids=lambda p: p.stem)
 def test_bundled_studies_are_planned_without_a_network(study, tmp_path, monkeypatch):
     monkeypatch.setenv("PHYSIOHMM_CACHE", str(tmp_path))
-    assert {"load", "train", "decode", "report"} <= {job.step for job in plan(study).jobs.values()}
+    assert {"load", "train", "decode", "report"} <= {rule for rule, _ in plan(study).jobs()}
 
 
 def test_every_setting_is_read_somewhere():
-    files = [
-        p for p in (root() / "src").rglob("*.py") if p.name not in ("settings.py", "designs.py")
-    ]
+    files = [p for p in (root() / "src").rglob("*.py") if p.name not in ("settings.py",)]
     source = "".join(path.read_text("utf-8") for path in files)
-    names = {name for owner in (Study, *DESIGNS.values()) for name in owner.model_fields}
+    names = {
+        name
+        for owner in (StudySettings, *map(KINDS.get, KINDS.names()))
+        for name in owner.model_fields
+    }
     assert [name for name in names if f".{name}" not in source] == []
 
 
@@ -105,7 +111,7 @@ def test_names_that_look_like_numbers_stay_as_typed(tmp_path, monkeypatch):
     )
     for planned in (plan(path), study_of(yaml.safe_load(path.read_text()), [path])):
         assert {sample.subject for sample in planned.samples} == {"SC408", "SC410"}
-        assert (planned.study.emg, planned.study.epoch) == (("1.10", "010"), 30)
+        assert (planned.settings.emg, planned.settings.epoch) == (("1.10", "010"), 30)
 
 
 @pytest.mark.parametrize(
@@ -127,3 +133,16 @@ def test_a_study_file_without_bounds_is_refused(tmp_path, text):
 def test_aliases_may_share_settings(tmp_path):
     (tmp_path / "s.yaml").write_text("a: &base {kind: mealy}\nb: {<<: *base, states: 2}")
     assert read_settings(tmp_path / "s.yaml")["b"] == {"kind": "mealy", "states": 2}
+
+
+@pytest.mark.parametrize("study", ["config", "mitdb", "ludb", "slpdb-segments"])
+def test_planning_imports_no_slow_library(study, tmp_path):
+    code = f"""
+import sys
+from physiohmm.pipeline.stamps import Stamps
+from physiohmm.pipeline.workflow import study_of
+Stamps(study_of(dict(study_file={str(root() / "config" / f"{study}.yaml")!r}), []))
+slow = "pandas scipy sklearn mne wfdb pooch pyarrow matplotlib lightgbm".split()
+assert not set(slow) & set(sys.modules), set(slow) & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -9,22 +9,12 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import cohorts
 from cohorts import metrics, published, write_night, write_study
-from physiohmm.pipeline.launcher import root
-
-BIN = Path(sys.executable).parent
-SNAKEMAKE = [BIN / "snakemake", "--snakefile", root() / "Snakefile", "--cores", "2"]
-RUN = [BIN / "physiohmm", "run"]
-
-
-def call(command, folder, *, succeeds=True):
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=800)
-    output = done.stdout + done.stderr
-    assert (done.returncode == 0) == succeeds, output
-    return output
+from commands import BIN, RUN, SNAKEMAKE, call
 
 
 @pytest.fixture
@@ -72,7 +62,7 @@ def test_a_stale_result_is_never_shown_even_without_snakemakes_records(tmp_path,
     assert (first["kind"], metrics(results)["kind"]) == ("discrete", "mixture")
     assert features == {p: p.stat().st_mtime_ns for p in results.glob("work/features/*")}
     assert (results / "m/notes.txt").read_text() == "mine"
-    assert not (results / "gone").exists()
+    assert not [*results.glob("gone"), *results.glob("work/*/gone")]
     assert metrics(results / "outdated", "gone")["kappa"] == first["kappa"]
 
     other = write_study(tmp_path, rows, "other", results=str(results))
@@ -88,7 +78,7 @@ def test_a_bad_file_ends_the_run_with_its_name_and_the_rest_is_kept(tmp_path, ro
         output = call(command, tmp_path, succeeds=False)
         assert "features1.csv: needs a column `onset`" in "".join(output.splitlines()[-8:])
         assert "Traceback" not in output
-    assert len(list(tmp_path.glob("results/study/work/annotate/*"))) >= 3
+    assert len(list(tmp_path.glob("results/study/work/annotate/*.npz"))) >= 3
     assert not list(tmp_path.glob("results/study/**/metrics.json"))
 
 
@@ -107,7 +97,7 @@ def test_killed_runs_resume_to_the_same_bytes(tmp_path, rows):
         with subprocess.Popen(
             command, cwd=tmp_path, stderr=subprocess.DEVNULL, start_new_session=True
         ) as run:
-            while not list(tmp_path.glob(f"results/study/logs/{step}/*")):
+            while not list(tmp_path.glob(f"results/study/logs/{step}/**/*.log")):
                 assert run.poll() is None
                 time.sleep(0.005)
             time.sleep(moments.uniform(0, 0.05))
@@ -116,17 +106,23 @@ def test_killed_runs_resume_to_the_same_bytes(tmp_path, rows):
     assert published(tmp_path / "results/study") == expected
 
 
-def test_as_a_module_of_another_workflow(tmp_path, rows):
-    write_study(tmp_path, rows)
-    (tmp_path / "Snakefile").write_text(
-        "from physiohmm.pipeline.launcher import root\n"
-        "module physiohmm:\n"
-        "    snakefile: str(root() / 'Snakefile')\n"
-        "    config: {'study_file': 'study.yaml'}\n"
-        "use rule * from physiohmm as hmm_*\n"
-    )
-    call([BIN / "snakemake", "--cores", "2"], tmp_path)
-    assert metrics(tmp_path / "results/study")["n_recordings"] == 1
+def test_features_as_a_target_and_a_moved_study(tmp_path, rows):
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    rows = [write_night(first, seed) | {"split": row["split"]} for seed, row in enumerate(rows)]
+    write_study(first, rows, samples="study.tsv", results=None)
+    command = [*SNAKEMAKE, "--configfile", "study.yaml", "--"]
+    call([*command, "results/study/features/n1.parquet"], first)
+    assert list(pd.read_parquet(first / "results/study/features/n1.parquet")) == [
+        "onset",
+        *"abcdef",
+    ]
+    assert not (first / "results/study/logs/train").exists()
+    call(command, first)
+    (first / "features1.csv").chmod(0o400)
+    os.link(first / "stages1.tsv", first / "link")
+    (first / "features2.csv").touch()
+    assert "Nothing to be done" in call(command, first.rename(second))
 
 
 def test_the_workflow_passes_snakemakes_lint(tmp_path):
@@ -148,7 +144,9 @@ def test_on_slurm_the_bytes_are_the_same(tmp_path, rows, python_with_a_space):
     ]
     cluster = ["bash", Path(__file__).with_name("one_node_slurm.sh")]
     options = ["--profile", "slurm", "--slurm-status-command", "squeue", *quickly]
-    assert "SLURM jobid" in call([*cluster, python_with_a_space, *RUN, study, *options], tmp_path)
+    assert "SLURM jobid" in call(
+        [*cluster, python_with_a_space, *RUN, study, "--verbose", *options], tmp_path
+    )
     assert published(tmp_path / "results/study") == expected
 
 
@@ -165,7 +163,7 @@ def test_no_later_run_deletes_a_users_file_or_edit(tmp_path, rows):
     call([*RUN, write_study(tmp_path, rows)], tmp_path)
     folders = ["figures", "tables", "m/predictions", "m/tables", "logs/train", "work/train"]
     own = [results / folder / "mine.npz" for folder in folders]
-    (log,) = results.glob("logs/train/*.log")
+    (log,) = results.glob("logs/train/**/*.log")
     edited = [results / "m/predictions/n0.tsv", results / "logs/report/report.log", log]
     edited.append(results / "report.html")
     for path in own + edited:
@@ -176,5 +174,5 @@ def test_no_later_run_deletes_a_users_file_or_edit(tmp_path, rows):
     assert all(path.read_text() == f"typed into {path}" for path in own)
     kept = sorted(path.read_text() for path in (results / "kept").rglob("*.*"))
     assert kept == sorted(f"typed into {path}" for path in edited)
-    assert len(list(results.glob("work/train/*"))) == 2
+    assert len(list(results.glob("work/stamps/quantize/m/all/*"))) == 1
     assert (results / "m/predictions/n0.tsv").read_text().startswith("onset")

@@ -96,8 +96,7 @@ def test_leaks_are_refused_and_harmless_copies_noted(tmp_path, rows):
     with pytest.raises(InputError, match="copy and n0 have the same content"):
         run(write_study(tmp_path, [*rows, copy], folds=5))
     study = write_study(tmp_path, [*rows, copy | {"subject": "s0"}], folds=5)
-    run(study)
-    assert "leaks nothing" in archive.load(plan(study).audit.output).notes[0]
+    assert "leaks nothing" in archive.load(run(study) / "work/audit/training.npz").notes[0]
 
 
 def test_bad_files_are_listed_together_or_skipped_on_request(tmp_path, rows):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from physiohmm.io.stages import stage_set
 from physiohmm.models import kinds
+from physiohmm.tasks.settings import TaskSettings
 from physiohmm.tasks.sleep.task import SleepTask
 from reporting.studies import material, night, report
 
@@ -23,7 +23,9 @@ def sleep():
         "coarse": kinds.Discrete(codewords=2, restarts=2, max_iterations=1),
         "fine": kinds.Mixture(states=2, restarts=1, evidence_weight=1),
     }
-    study = material("sleep", SleepTask(stage_set(STAGES), 30), models, train, test, stages=STAGES)
+    study = material(
+        "sleep", SleepTask(TaskSettings(stages=STAGES)), models, train, test, stages=STAGES
+    )
     extras = {
         name: {"../site": "<i>a</i>" if row < 2 else "=b", "name": f"Secret{row}"}
         for row, name in enumerate(NAMES)
@@ -31,12 +33,13 @@ def sleep():
     samples = [replace(own, extra=extras.get(own.recording, {})) for own in study.samples]
     picture = np.random.default_rng(0).normal(size=(300, 25)).astype(np.float16)
 
-    def entries(names):
-        for entry in study.entries(names):
-            yield replace(entry, spectrogram=picture if entry.recording in NAMES[:2] else None)
+    def examples(names):
+        for example in study.examples(names):
+            drawn = picture if example.recording in NAMES[:2] else None
+            yield replace(example, features=replace(example.features, spectrogram=drawn))
 
     audit = replace(study.audit, skipped={"lost": "/data/lost.edf: is <b>cut</b> short"})
-    return replace(study, name="<b>x</b>", samples=samples, entries=entries, audit=audit)
+    return replace(study, name="<b>x</b>", samples=samples, examples=examples, audit=audit)
 
 
 @pytest.fixture(scope="session")

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from cohorts import fit
 from physiohmm.datasets.synthetic_sleep import sample_stages
-from physiohmm.io.records import Audit, Entry, Example, StudyModel
+from physiohmm.io.records import Audit, Example, Facts
 from physiohmm.io.samples import Sample
 from physiohmm.models.prediction import Outcome
-from physiohmm.pipeline.settings import Study
+from physiohmm.pipeline.settings import StudySettings
 from physiohmm.reporting.data import ModelResults, ReportData
-from physiohmm.reporting.page import write_report
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.base import TASKS
 
 STAGES = ("W", "N1", "N2", "N3", "REM")
 SHEET = "/home/someone/private/samples.tsv"
@@ -34,7 +35,7 @@ def night(name, seed, stages=STAGES, features=("delta", "sigma", "tone"), epochs
 def material(name, task, designs, train, test, protocol="split", known=False, **settings):
     """`name` is the task's. With `known`, the model is given the test nights' labels."""
     models = {
-        model: _results(task, design, train, test, protocol, known, name)
+        model: _results(task, design, train, test, protocol, known)
         for model, design in designs.items()
     }
     examples = list({example.recording: example for example in [*train, *test]}.values())
@@ -42,8 +43,9 @@ def material(name, task, designs, train, test, protocol="split", known=False, **
         Sample(e.recording, e.subject, annotation=Path("/labels") if e.reference else None)
         for e in examples
     ]
-    entries = [Entry(e.recording, e.subject, e.features, e.reference) for e in examples]
-    study = Study(task=name, samples=SHEET, results="/home/someone/out", models=designs, **settings)
+    study = StudySettings(
+        task=name, samples=SHEET, results="/home/someone/out", models=designs, **settings
+    )
     provenance = {
         "settings": study.model_dump(mode="json"),
         "code": "0" * 64,
@@ -57,7 +59,7 @@ def material(name, task, designs, train, test, protocol="split", known=False, **
         samples,
         models,
         Audit(labels, [_audited(example) for example in examples], {}, []),
-        lambda names: (entry for entry in entries if entry.recording in names),
+        lambda names: (example for example in examples if example.recording in names),
         synthetic=True,
         credit=None,
         provenance=provenance,
@@ -72,26 +74,20 @@ def with_metrics(study, name, **changes):
 
 
 def report(study, folder):
-    for own in ("figures", "tables"):
-        (folder / own).mkdir(parents=True)
-    write_report(study, folder / "report.html", folder / "figures", folder / "tables")
+    TASKS[study.settings["task"]]().report().write(study, folder)
     return folder
 
 
 def _audited(example):
-    row = {"recording": example.recording, "subject": example.subject, "seconds": 600.0}
-    row |= {"quality": [], "left_out": []}
+    facts = Facts(example.recording, example.subject, seconds=600.0)
     if marks := example.reference:
         counts = np.bincount(marks.labels + 1, minlength=len(marks.names) + 1)[1:].tolist()
-        row |= {"counts": dict(zip(marks.names, counts, strict=True)), "scored_share": 1.0}
-    return row
+        return replace(facts, counts=dict(zip(marks.names, counts, strict=True)), scored_share=1.0)
+    return facts
 
 
-def _results(task, design, train, test, protocol, known, name):
-    trainer, rng = task.trainer(design), np.random.default_rng(0)
-    prepared = trainer.prepare(train, rng)
-    parts = [trainer.train(prepared, train, part, rng) for part in range(design.n_parts)]
-    predictor = trainer.assemble(prepared, parts, train)
+def _results(task, design, train, test, protocol, known):
+    predictor, rng = fit(task, design, train), np.random.default_rng(0)
     outcomes = []
     for own in test:
         given = [own.reference.labels] if known else []
@@ -101,12 +97,13 @@ def _results(task, design, train, test, protocol, known, name):
     starts = [
         {"group": c.group, "stop_reason": c.stop_reason, "chosen": c.chosen}
         | {"starved_states": list(c.starved), "history": c.history.tolist()}
-        for c in predictor.curves
+        for c in predictor.estimator.curves
     ]
     fold = {
         "train": len(train),
         "test": [e.recording for e in test],
         "trials": [],
+        "settings": {},
         "starts": starts,
     }
     metrics = {
@@ -121,5 +118,5 @@ def _results(task, design, train, test, protocol, known, name):
         "same_subject_name": [],
         "folds": {"all": fold},
     }
-    stored = StudyModel(name, 30.0, task.labels, design.model_dump(), [], [], predictor)
-    return ModelResults(json.loads(json.dumps(metrics)), stored, lambda: outcomes)
+    merit = next(iter(task.main_scores(metrics).values())) if tested else None
+    return ModelResults(json.loads(json.dumps(metrics)), predictor, lambda: outcomes, merit)

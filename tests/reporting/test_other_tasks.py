@@ -16,7 +16,7 @@ from physiohmm.tasks.segments.task import SegmentsTask
 from physiohmm.tasks.waves.annotations import read_wave_boundaries
 from physiohmm.tasks.waves.task import WavesTask
 from reporting.reading import Page, table
-from reporting.studies import STAGES, material, night, report
+from reporting.studies import material, night, report
 
 QUICK = {"restarts": 1, "max_iterations": 2}
 
@@ -89,7 +89,7 @@ def test_hypnograms(tmp_path):
     nights = [night(str(seed), seed) for seed in range(5)]
     nights = [replace(own, features=own.reference) for own in nights]
     models = {"default": kinds.Duration(law="table", longest=10)}
-    study = material("hypnograms", HypnogramsTask(STAGES, 0, 4), models, nights[:3], nights[3:])
+    study = material("hypnograms", HypnogramsTask(), models, nights[:3], nights[3:])
     assert "a classifier picks the real one" in Page(report(study, tmp_path)).text
     assert {"stages-chain", "bouts"} <= figures(tmp_path)
     labels = np.concatenate([own.reference.labels for own in nights[3:]])

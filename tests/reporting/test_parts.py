@@ -6,13 +6,14 @@ from matplotlib.patches import Circle
 from scipy.signal import freqz
 
 from physiohmm.markov import Autoregressive
-from physiohmm.reporting.chains import Chain, write_chain
+from physiohmm.models.transitions import NamedChain
+from physiohmm.reporting.chains import write_chain
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.emissions import state_spectra
 from physiohmm.reporting.groups import grouped
+from physiohmm.tasks.segments.report import state_spectra
 from physiohmm.wording import Estimate, listed, written
 
-CHAIN = Chain(
+CHAIN = NamedChain(
     "abc", np.array([0.6, 0.3, 0.1]), np.array([[0.8, 0.2, 0], [0.3, 0.6, 0.1], [0.3, 0, 0.7]])
 )
 
@@ -55,9 +56,9 @@ def test_names_paths_dates_and_constants_give_no_groups(cells):
 @given(st.lists(st.text(), min_size=1, max_size=3))
 def test_any_names_give_distinct_files_in_the_folder(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("files")
-    document = Document(folder, folder, "")
+    document = Document(folder, "")
     files = {document.file(f"by {name}", [{"a": 1}]).removeprefix("tables/") for name in names * 2}
-    assert files == {path.name for path in folder.iterdir()}
+    assert files == {path.name for path in folder.glob("tables/*")}
     assert len(files) == 2 * len(names)
 
 
@@ -79,7 +80,7 @@ def test_merged_states_weigh_by_their_share_of_time():
 
 
 def test_circle_area_is_time_and_arrow_width_is_probability(tmp_path, monkeypatch):
-    document, drawn = Document(tmp_path, tmp_path, ""), []
+    document, drawn = Document(tmp_path, ""), []
     monkeypatch.setattr(
         document, "figure", lambda _, figure, __: drawn.extend(figure.axes[0].patches)
     )

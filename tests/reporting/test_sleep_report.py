@@ -13,12 +13,10 @@ from physiohmm.io.stages import stage_set
 from physiohmm.models import kinds
 from physiohmm.models.prediction import Outcome
 from physiohmm.models.settings import Hybrid
-from physiohmm.reporting import overview
 from physiohmm.reporting.comparison import chosen
 from physiohmm.reporting.data import ModelResults
-from physiohmm.reporting.document import Document
 from physiohmm.tasks.sleep.models import builtin
-from physiohmm.tasks.sleep.report.figure import night_figure, write_night_picture
+from physiohmm.tasks.sleep.report.figure import night_figure
 from physiohmm.tasks.sleep.task import SleepTask
 from reporting.reading import Page, table
 from reporting.studies import STAGES, material, night, report, with_metrics
@@ -32,9 +30,7 @@ def kappa(outcomes):
 
 
 def summary(study, folder):
-    document = Document(folder, folder, "")
-    overview.write(document, study)
-    return " ".join(block.get("text", "") for block in document.sections[0].blocks)
+    return Page(report(study, folder)).text
 
 
 def test_the_winner_and_its_lead_are_those_of_the_predictions(sleep, sleep_report):
@@ -166,7 +162,9 @@ def test_a_hypnogram_has_wake_then_rem_on_top(sleep, tmp_path):
     times, levels = figure.axes[0].lines[0].get_data()
     drawn = np.interp((outcome.reference.onsets + 15) / 3600, times, levels)
     np.testing.assert_array_equal(drawn, np.array([0, 2, 3, 4, 1])[outcome.reference.labels])
-    write_night_picture(tmp_path / "night.png", replace(outcome, reference=None))
+    night_figure(replace(outcome, reference=None), stage_set(STAGES))[0].savefig(
+        tmp_path / "night.png"
+    )
     assert imread(tmp_path / "night.png").std() > 0.1
 
 
@@ -175,9 +173,15 @@ def test_the_built_in_model_is_described_as_trained_elsewhere(tmp_path):
     outcome = Outcome("a", "a", stored.predictor.predict(own.features, "posterior"), None)
     metrics = {"kind": "pretrained", "decoder": "posterior", "protocol": "applied"}
     metrics |= {"n_recordings": 0, "seen_in_training": [], "same_subject_name": []}
-    metrics["folds"] = {"all": {"train": 0, "test": ["a"], "starts": [], "trials": []}}
+    metrics["folds"] = {
+        "all": {"train": 0, "test": ["a"], "starts": [], "trials": [], "settings": {}}
+    }
     study = material("sleep", TASK, {"x": kinds.Discrete(restarts=1)}, [own], [])
-    models = {"default": ModelResults(metrics, stored, lambda: [outcome])}
+    models = {
+        "default": ModelResults(
+            metrics, stored.predictor, lambda: [outcome], None, builtin.Pretrained().origin
+        )
+    }
     text = Page(report(replace(study, models=models), tmp_path)).text
     assert "A model that was trained elsewhere labelled 1 recording." in text
     assert "“default”, the built-in one for one EEG channel, combined" in text

@@ -1,16 +1,13 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from physiohmm.io import archive
-from physiohmm.io.records import Entry
 from physiohmm.io.samples import Sample
-from physiohmm.pipeline.settings import Study
-from physiohmm.pipeline.steps.annotate import annotate
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.spectrogram import FREQUENCIES, spectrogram
+from physiohmm.tasks.settings import TaskSettings
+from physiohmm.tasks.sleep.task import SleepTask
 from reporting.studies import night
 
 
@@ -36,11 +33,7 @@ def test_a_brief_burst_shows():
 
 def test_it_is_cut_with_the_wake(tmp_path):
     (tmp_path / "stages.txt").write_text("W\n" * 5 + "N2\n" * 2 + "W\n" * 3)
-    job = SimpleNamespace(
-        study=Study(task="sleep", samples="sheet.tsv", trim_wake=0.5),
-        samples=[Sample("a", "a", annotation=tmp_path / "stages.txt")],
-    )
-    entry = Entry("a", features=night("a", 0, epochs=10).features, facts={"checksums": {}})
-    archive.save(tmp_path / "in.npz", [replace(entry, spectrogram=np.arange(10.0)[:, None])])
-    annotate(job, tmp_path / "in.npz", tmp_path / "out.npz")
-    assert archive.load(tmp_path / "out.npz")[0].spectrogram.ravel().tolist() == [4, 5, 6, 7]
+    features = replace(night("a", 0, epochs=10).features, spectrogram=np.arange(10.0)[:, None])
+    task = SleepTask(TaskSettings(trim_wake=0.5))
+    kept, _ = task.annotate(Sample("a", "a"), tmp_path / "stages.txt", features)
+    assert kept.spectrogram.ravel().tolist() == [4, 5, 6, 7]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import cohorts
 from cohorts import example
 from physiohmm.errors import InputError
 from physiohmm.io import archive
@@ -36,10 +37,7 @@ TRAINING, TEST = [example(seed) for seed in range(6)], example(9)
 
 
 def fit(design, examples=TRAINING):
-    trainer, rng = SleepTask().trainer(design), np.random.default_rng(0)
-    shared = trainer.prepare(examples, rng)
-    parts = [trainer.train(shared, examples, part, rng) for part in range(design.n_parts)]
-    return trainer.assemble(shared, parts, examples)
+    return cohorts.fit(SleepTask(), design, examples)
 
 
 def changed(own, change, **fields):

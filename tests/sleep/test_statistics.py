@@ -1,13 +1,22 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from physiohmm.io.stages import stage_set
 from physiohmm.models.prediction import Outcome, Prediction
 from physiohmm.signals.annotations import Annotations
 from physiohmm.tasks.sleep.scoring.statistics import in_bed, sleep_statistics
-from physiohmm.tasks.sleep.scoring.tables import review_rows, statistics_agreement, statistics_rows
+from physiohmm.tasks.sleep.scoring.tables import (
+    review_table,
+    statistics_agreement,
+    statistics_table,
+)
 
 AASM = stage_set("aasm")
+
+
+def statistics_rows(outcome, stages):
+    return statistics_table([outcome], stages).to_dict("records")
 
 
 def path(text):
@@ -142,7 +151,7 @@ def test_intervals_come_from_the_sampled_paths():
     rows = statistics_rows(Outcome("n", "s", prediction, marks("W2W2")), AASM)
     (row,) = (row for row in rows if row["statistic"] == "stage_changes")
     assert [row[k] for k in ("decoded", "mean", "low", "high", "reference")] == [1, 1.8, 1, 3, 3]
-    agreement = statistics_agreement(rows)["stage_changes"]
+    agreement = statistics_agreement(pd.DataFrame(rows))["stage_changes"]
     assert (agreement["coverage"], agreement["decoded"]["bias"]) == (1, -2)
 
 
@@ -150,8 +159,8 @@ def test_review_ranks_stretches_by_expected_errors():
     sure = np.array([0.9, 0.5, 0.95, 0.6, 0.6, 0.99])
     chances = np.zeros((6, 5))
     chances[:, 2], chances[:, 4] = sure, 1 - sure
-    rows = review_rows(
-        Outcome("n", "s", Prediction(marks("222222"), chances, columns=no_gaps(6)), None)
-    )
+    rows = review_table(
+        [Outcome("n", "s", Prediction(marks("222222"), chances, columns=no_gaps(6)), None)]
+    ).to_dict("records")
     found = [(r["onset"], r["duration"], r["alternative"], r["expected_errors"]) for r in rows]
     assert found == [(90, 60, "REM", 0.8), (30, 30, "REM", 0.5)]

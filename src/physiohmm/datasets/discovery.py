@@ -12,7 +12,7 @@ import yaml
 
 from physiohmm.datasets.montage import propose_channels
 from physiohmm.datasets.naming import pair, recording_names, subject_names
-from physiohmm.datasets.survey import Found, holds_own_stages, is_signal, survey
+from physiohmm.datasets.survey import Inventory, holds_own_stages, is_signal, survey
 from physiohmm.errors import InputError
 from physiohmm.io.channels import ChannelInfo, Contents, voltage_scale
 from physiohmm.io.codings import CODINGS
@@ -47,11 +47,11 @@ def write_starter(folder: Path, into: Path) -> list[str]:
             raise InputError(f"{file} exists already; move it, or write to another folder")
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    found = survey(folder)
-    task = "sleep" if found.signals or found.features else "hypnograms"
-    rows, notes = _rows(found, into)
+    inventory = survey(folder)
+    task = "sleep" if inventory.signals or inventory.features else "hypnograms"
+    rows, notes = _rows(inventory, into)
     if not rows:
-        faults = list(found.refused.values())[:_LISTED]
+        faults = list(inventory.refused.values())[:_LISTED]
         raise InputError("\n".join([f"{folder}: holds no recording or hypnogram to read", *faults]))
     try:
         into.mkdir(parents=True, exist_ok=True)
@@ -64,10 +64,10 @@ def write_starter(folder: Path, into: Path) -> list[str]:
     return [f"Wrote {sheet} and {study}.", *_summary(rows), *notes]
 
 
-def _rows(found: Found, into: Path) -> tuple[list[dict[str, str]], list[str]]:
+def _rows(inventory: Inventory, into: Path) -> tuple[list[dict[str, str]], list[str]]:
     """The sheet's rows, and what the user should know of them."""
-    column = "signal" if found.signals else "features" if found.features else "annotation"
-    files = list(found.signals) or found.features or found.hypnograms
+    column = "signal" if inventory.signals else "features" if inventory.features else "annotation"
+    files = list(inventory.signals) or inventory.features or inventory.hypnograms
     if not files:
         return [], []
     names = recording_names(files)
@@ -78,39 +78,39 @@ def _rows(found: Found, into: Path) -> tuple[list[dict[str, str]], list[str]]:
     notes: list[str] = []
     annotations = {file: file for file in files}
     if column != "annotation":
-        annotations = _annotations(files, found, notes)
+        annotations = _annotations(files, inventory, notes)
     for file, row in zip(files, rows, strict=True):
         row["annotation"] = _path(annotations[file], into) if file in annotations else ""
-    if found.signals:
-        notes += _add_channels(rows, list(found.signals.values()))
-    if found.coded & set(annotations.values()):
+    if inventory.signals:
+        notes += _add_channels(rows, list(inventory.signals.values()))
+    if inventory.coded & set(annotations.values()):
         notes.append(
             f"Hypnograms hold numbers or several scorers: set `coding` ({', '.join(CODINGS)}, "
             "or a mapping) or `label_column` in the study."
         )
     # Most text files that cannot be read are no hypnograms. One named after a recording may be.
-    near = {file for own in pair(files, list(found.refused)).values() for file in own}
-    faults = [f for file, f in found.refused.items() if file in near or is_signal(file)]
+    near = {file for partners in pair(files, list(inventory.refused)).values() for file in partners}
+    faults = [f for file, f in inventory.refused.items() if file in near or is_signal(file)]
     notes += [f"Left out: {fault}" for fault in faults[:_LISTED]]
     if len(faults) > _LISTED:
         notes.append(f"Left out: {len(faults) - _LISTED} more files that could not be read.")
     return rows, notes
 
 
-def _annotations(files: Sequence[Path], found: Found, notes: list[str]) -> dict[Path, Path]:
-    pairs, chosen = pair(files, found.hypnograms), {}
+def _annotations(files: Sequence[Path], inventory: Inventory, notes: list[str]) -> dict[Path, Path]:
+    pairs, chosen = pair(files, inventory.hypnograms), {}
     for file in files:
         fitting = pairs.get(file, [])
         # NSRR publishes each scoring in two forms.
-        fitting = [own for own in fitting if own.name.endswith("-nsrr.xml")] or fitting
+        fitting = [partner for partner in fitting if partner.name.endswith("-nsrr.xml")] or fitting
         if len(fitting) == 1:
             chosen[file] = fitting[0]
         elif fitting:
             notes.append(f"Choose a hypnogram for {file.name}: {_some([f.name for f in fitting])}.")
-        elif file in found.signals and holds_own_stages(file, found):
+        elif file in inventory.signals and holds_own_stages(file, inventory):
             chosen[file] = file
-    paired = {file for own in pairs.values() for file in own}
-    if spare := [file.name for file in found.hypnograms if file not in paired]:
+    paired = {file for partners in pairs.values() for file in partners}
+    if spare := [file.name for file in inventory.hypnograms if file not in paired]:
         notes.append(f"Hypnograms that fit no single recording: {_some(spare)}.")
     return chosen
 

@@ -70,15 +70,15 @@ class PublicDataset(Dataset):
 
     def _subject(self, typed: str) -> str:
         known = list(dict.fromkeys(row.subject for row in self._rows))
-        found = [subject for subject in known if typed.casefold() in self._spellings(subject)]
-        if len(found) > 1:
-            raise InputError(f"{self.name}: the subject {typed!r} may be {' or '.join(found)}")
-        if not found:
+        matches = [subject for subject in known if typed.casefold() in self._spellings(subject)]
+        if len(matches) > 1:
+            raise InputError(f"{self.name}: the subject {typed!r} may be {' or '.join(matches)}")
+        if not matches:
             raise InputError(
                 f"{self.name} has no subject {typed!r}; its {len(known)} subjects have names "
                 f"such as {', '.join(get_close_matches(typed, known, cutoff=0))}"
             )
-        return found[0]
+        return matches[0]
 
     @cached_property
     def _download(self) -> "Release":

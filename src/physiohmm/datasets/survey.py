@@ -19,7 +19,7 @@ _HYPNOGRAMS = (".edf", ".xml", ".txt", ".csv", ".tsv", ".xlsx", ".st", ".hyp")
 
 
 @dataclass
-class Found:
+class Inventory:
     """A folder's files by kind. `refused` holds the reason why one could not be read."""
 
     signals: dict[Path, Contents] = field(default_factory=dict)
@@ -29,32 +29,32 @@ class Found:
     refused: dict[Path, str] = field(default_factory=dict)
 
 
-def survey(folder: Path) -> Found:
-    found = Found()
+def survey(folder: Path) -> Inventory:
+    inventory = Inventory()
     for file in _files(folder):
         name = file.name.casefold()
         if not str(file).isprintable():
-            found.refused[file] = f"{str(file)!a}: its name cannot stand in a sheet"
+            inventory.refused[file] = f"{str(file)!a}: its name cannot stand in a sheet"
             continue
         if name.endswith(".parquet"):
-            found.features.append(file)
+            inventory.features.append(file)
         if name.endswith(_SIGNALS):
             try:
-                found.signals[file] = _contents(file)
+                inventory.signals[file] = _contents(file)
             except InputError as error:
-                found.refused[file] = str(error)
-        if name.endswith(_HYPNOGRAMS) and file not in found.signals:
+                inventory.refused[file] = str(error)
+        if name.endswith(_HYPNOGRAMS) and file not in inventory.signals:
             try:
-                if _holds_stages(file, found):
-                    found.hypnograms.append(file)
-                    found.refused.pop(file, None)
+                if _holds_stages(file, inventory):
+                    inventory.hypnograms.append(file)
+                    inventory.refused.pop(file, None)
             except InputError as error:
-                found.refused.setdefault(file, str(error))
-    for part in [part for file in found.signals for part in source_files(file)[1:]]:
-        found.signals.pop(part, None)
-    if found.signals:  # A study takes one or the other.
-        found.features.clear()
-    return found
+                inventory.refused.setdefault(file, str(error))
+    for part in [part for file in inventory.signals for part in source_files(file)[1:]]:
+        inventory.signals.pop(part, None)
+    if inventory.signals:  # A study takes one or the other.
+        inventory.features.clear()
+    return inventory
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -76,17 +76,17 @@ def _contents(file: Path) -> Contents:
     return contents
 
 
-def _holds_stages(file: Path, found: Found, *, coded: bool = True) -> bool:
+def _holds_stages(file: Path, inventory: Inventory, *, coded: bool = True) -> bool:
     """Whether it names stages, or mostly short codes. A file of codes is noted in `found`."""
     try:
         annotations = read_annotations(file)
     except SeveralScoringsError:
-        found.coded.add(file)
+        inventory.coded.add(file)
         return True
     labels = Counter(annotations.labels)
     codes = sum(n for text, n in labels.items() if re.fullmatch(r"-?\d([.,]0*(e\+00)?)?", text))
     if coded and 2 * codes > labels.total():
-        found.coded.add(file)
+        inventory.coded.add(file)
         return True
     staged = sum(n for text, n in labels.items() if _is_stage(text))
     return 2 * staged > labels.total() or (isinstance(annotations, Events) and staged > 1)
@@ -103,8 +103,8 @@ def is_signal(file: Path) -> bool:
     return file.name.casefold().endswith(_SIGNALS)
 
 
-def holds_own_stages(file: Path, found: Found) -> bool:
+def holds_own_stages(file: Path, inventory: Inventory) -> bool:
     try:
-        return _holds_stages(file, found, coded=False)  # Numbers there are mostly triggers.
+        return _holds_stages(file, inventory, coded=False)  # Numbers there are mostly triggers.
     except InputError:
         return False

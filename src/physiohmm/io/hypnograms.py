@@ -168,16 +168,16 @@ def _check_list_length(count: int, onsets: Floats, epoch: float) -> None:
 
 
 def _clock_shift(
-    own: ClockTime | None,
+    file_start: ClockTime | None,
     recording: ClockTime | None,
     stretches: Stretches,
     onsets: Floats | None,
     epoch: float,
 ) -> float:
-    if own is None or recording is None:
+    if file_start is None or recording is None:
         return 0.0
-    shift = round(own.seconds_after(recording), 6)
-    if abs(shift) < 1 or not (own.may_be_placeholder or recording.may_be_placeholder):
+    shift = round(file_start.seconds_after(recording), 6)
+    if abs(shift) < 1 or not (file_start.may_be_placeholder or recording.may_be_placeholder):
         return shift
     # Midnight may be true or a blank. Believe the reading under which both files end together.
     if onsets is not None:
@@ -192,21 +192,21 @@ def _clock_shift(
 
 
 def _time_of_day_shift(
-    own: ClockTime | None,
+    file_start: ClockTime | None,
     recording: ClockTime | None,
     stretches: Stretches,
     onsets: Floats | None,
     epoch: float,
 ) -> float:
     """For a file of clock times without dates, whose scoring may begin late in the recording."""
-    if own is None or recording is None or recording.may_be_placeholder:
+    if file_start is None or recording is None or recording.may_be_placeholder:
         if onsets is None:
             return 0.0
         raise InputError(
             "has only clock times, and its recording has no start time to align them with; "
             "give the stages as a table with `onset` in seconds"
         )
-    shift = (own.seconds - recording.seconds - _EARLIEST_SCORING) % DAY + _EARLIEST_SCORING
+    shift = (file_start.seconds - recording.seconds - _EARLIEST_SCORING) % DAY + _EARLIEST_SCORING
     if onsets is not None and shift + DAY + stretches.ends.max() <= onsets[-1] + 2 * epoch:
         raise InputError(
             "has only clock times, which fit more than one day of its recording; "

@@ -117,10 +117,10 @@ class MneFile:
             data = self.path.parent / name
             if data not in source_files(self.path):
                 raise InputError(f"{self.path}: its data file is absent, or was renamed")
-            own = self.path.with_suffix(data.suffix)
-            if own.is_file() and not own.samefile(data):
+            namesake = self.path.with_suffix(data.suffix)
+            if namesake.is_file() and not namesake.samefile(data):
                 raise InputError(
-                    f"{self.path}: names another data file than {own.name}, which lies beside it; "
+                    f"{self.path}: names another data file than {namesake.name}, which lies beside it; "
                     "correct `DataFile` and `MarkerFile`"
                 )
 

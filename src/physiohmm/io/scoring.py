@@ -125,9 +125,9 @@ def _implied_durations(onsets: Floats, labels: list[str], ends: Floats, epoch: f
 def _check_agreement(stretches: Stretches, stages: StageSet) -> None:
     clashes = []
     for stage in np.unique(stretches.stages[stretches.stages >= 0]):
-        own = stretches.stages == stage
-        reach = np.maximum.accumulate(np.where(own, stretches.ends, -np.inf))
-        inside = ~own & (stretches.stages >= 0) & (stretches.starts < reach - _SLACK)
+        in_stage = stretches.stages == stage
+        reach = np.maximum.accumulate(np.where(in_stage, stretches.ends, -np.inf))
+        inside = ~in_stage & (stretches.stages >= 0) & (stretches.starts < reach - _SLACK)
         clashes += [(i, stage) for i in np.flatnonzero(inside)[:1]]
     if clashes:
         i, stage = min(clashes)

@@ -155,10 +155,10 @@ def _key(label: str) -> str:
     if re.fullmatch(r"s {2}\d", text):  # BrainVision's triggers, in whatever file they end up.
         return text
     text = re.sub(r"[^\w?]|_", "", text)
-    found = re.fullmatch(r"(?:sleep)?(stage)?(.+?)(?:sleep)?", text)
-    if found is None:
+    match = re.fullmatch(r"(?:sleep)?(stage)?(.+?)(?:sleep)?", text)
+    if match is None:
         return text
-    stage, rest = found.groups()
+    stage, rest = match.groups()
     if stage and f"stage{rest}" in _MEANINGS:
         return f"stage{rest}"
     # `Stage 5` is no bare code, and must not be taken for one.

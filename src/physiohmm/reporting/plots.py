@@ -33,7 +33,8 @@ def draw_confusion(axes: Axes, counts: Array, labels: Sequence[str]) -> None:
     for row, column in np.argwhere(counts) if len(labels) <= _MOST_NUMBERED else ():
         share = shares[row, column]
         text = f"{share:.0%}" if share >= 0.005 else "<1%"
-        text += f"\n{counts[row, column]:,}" * (len(labels) <= 6)
+        if len(labels) <= 6:
+            text += f"\n{counts[row, column]:,}"
         ink = "white" if share > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=7.5)
     for row in np.flatnonzero(~counts.any(axis=1)) if len(labels) <= _MOST_NUMBERED else ():

@@ -47,8 +47,8 @@ def ec57(table: Integers) -> dict[str, Any]:
         excused = {"V": [_F, _Q], "S": [_Q]}.get(name, [])
         called = np.delete(table[:, label], excused).sum()
         classes[name] = detection_scores(table[label, label], table[label].sum(), called)
-    found = detection_scores(table[:-1, :-1].sum(), table[:-1].sum(), table[:, :-1].sum())
-    return {"detection": found, "ec57": classes}
+    detection = detection_scores(table[:-1, :-1].sum(), table[:-1].sum(), table[:, :-1].sum())
+    return {"detection": detection, "ec57": classes}
 
 
 def beat_metrics(outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:

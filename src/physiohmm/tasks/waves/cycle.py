@@ -21,8 +21,8 @@ def cycle(states_per_part: int) -> Topology:
     n_states = len(PARTS) * states_per_part
     arcs = np.eye(n_states, dtype=bool)
     for part, successors in _SUCCESSORS.items():
-        own = part * states_per_part + np.arange(states_per_part)
-        arcs[own[:-1], own[1:]] = True
-        exits = own if part % 2 else own[-1:]
+        states = part * states_per_part + np.arange(states_per_part)
+        arcs[states[:-1], states[1:]] = True
+        exits = states if part % 2 else states[-1:]
         arcs[np.ix_(exits, np.array(successors) * states_per_part)] = True
     return from_mask(arcs)
