@@ -120,8 +120,8 @@ class MneFile:
             namesake = self.path.with_suffix(data.suffix)
             if namesake.is_file() and not namesake.samefile(data):
                 raise InputError(
-                    f"{self.path}: names another data file than {namesake.name}, which lies beside it; "
-                    "correct `DataFile` and `MarkerFile`"
+                    f"{self.path}: names another data file than {namesake.name}, which lies "
+                    "beside it; correct `DataFile` and `MarkerFile`"
                 )
 
     def _check_data_files(self) -> None:
