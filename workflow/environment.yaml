@@ -1,9 +1,11 @@
-# The libraries that jobs import, for `--software-deployment-method conda`, which is not tested.
-# physiohmm itself comes from where Snakemake is installed. The tested versions are in uv.lock.
+# The libraries that jobs import under `--software-deployment-method conda`, bounded as in
+# pyproject.toml. Jobs take physiohmm and Snakemake from the installation that starts them, since
+# they unpickle its objects.
 channels:
   - conda-forge
 dependencies:
-  - python >=3.11
+  # The newest Python lacks wheels, and this one reads the pickles of every other that we support.
+  - python =3.13
   - pip
   - pip:
       - charset-normalizer>=3.4
@@ -15,6 +17,7 @@ dependencies:
       - mne>=1.10
       - numpy>=2.1
       - openpyxl>=3.1
+      - pandas>=2.2.2
       - platformdirs>=4
       - pooch>=1.8
       - pyarrow>=17
@@ -23,5 +26,6 @@ dependencies:
       - pyyaml>=6
       - scikit-learn>=1.6
       - scipy>=1.15.3
+      - skops>=0.13
       - tqdm>=4.66
       - wfdb>=4.3.1,<5

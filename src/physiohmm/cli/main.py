@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from physiohmm.errors import InputError
 from physiohmm.version import __version__
@@ -15,12 +14,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         if arguments[:1] == ["run"] and not {"-h", "--help"} & set(arguments):
-            _run(arguments[1:])
+            return _run(arguments[1:])
         options = parser.parse_args(arguments)
         return int(options.command(options))
     except (InputError, OSError) as error:
         print(f"physiohmm: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print("physiohmm: interrupted", file=sys.stderr)
+        return 130
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -33,11 +35,14 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a study, or the demo",
-        usage="physiohmm run [STUDY.yaml] [Snakemake's options]",
+        usage="physiohmm run [STUDY.yaml] [--verbose] [Snakemake's options and targets]",
         epilog="Other options go to Snakemake, such as --cores 4, --dry-run or --profile slurm.",
     )
     run.add_argument(
         "study", nargs="?", help="a study file, or a bundled one's name; else the demo"
+    )
+    run.add_argument(
+        "--verbose", action="store_true", help="show Snakemake's output; twice, its debugging too"
     )
 
     check = commands.add_parser("check", help="read every file of a study, and list all faults")
@@ -63,11 +68,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(arguments: list[str]) -> NoReturn:
-    from physiohmm.pipeline.launcher import launch
+def _run(arguments: list[str]) -> int:
+    from physiohmm.cli.run import run
 
-    named = bool(arguments) and not arguments[0].startswith("-")
-    launch(Path(arguments[0]) if named else None, arguments[named:])
+    return run(arguments)
 
 
 def _check(options: argparse.Namespace) -> int:

@@ -1,11 +1,10 @@
-"""Starting Snakemake on the bundled workflow, with defaults that suit it."""
+"""Where the bundled workflow, studies and profiles are."""
 
 import os
 import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from physiohmm.errors import InputError
 
@@ -25,26 +24,36 @@ def name_python_for_the_shell() -> None:
         os.environ["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
 
 
+def bundled_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((root() / "config").glob("*.yaml"))}
+
+
 def find_study(study: Path) -> Path:
-    bundled = {path.stem: path for path in sorted((root() / "config").glob("*.yaml"))}
+    bundled = bundled_studies()
     if study.is_file() or str(study) in bundled:
         return study if study.is_file() else bundled[str(study)]
     raise InputError(f"{study}: no such file. The bundled studies are {', '.join(bundled)}")
 
 
-def launch(study: Path | None, options: Sequence[str]) -> NoReturn:
-    profiles, options = root() / "workflow" / "profiles", list(options)
-    for position, option in enumerate(options[:-1]):
-        name = options[position + 1]
-        if option == "--profile" and not Path(name).exists() and (profiles / name).is_dir():
-            options[position + 1] = str(profiles / name)
-    if study:
-        # We read the file ourselves, since Snakemake takes only UTF-8 and words its errors badly.
-        setting = f"{STUDY_FILE}={find_study(study).absolute()}"
-        if "--config" not in options:
-            options.append("--config")
-        options.insert(options.index("--config") + 1, setting)
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(root() / "Snakefile")]
-    # Of several profiles the last wins, so that the user's overrides ours.
-    command += ["--profile", str(profiles / "local"), *options]
-    os.execv(sys.executable, command)  # Signals then reach Snakemake itself.
+def find_profiles(names: Sequence[str]) -> list[str]:
+    """What to give Snakemake for these `--profile` values. Of several profiles the last wins."""
+    if not names and (variable := os.environ.get("SNAKEMAKE_PROFILE")):
+        names = [variable]
+    if "none" in names:
+        return list(names)
+    return [str(root() / "workflow" / "profiles" / "local"), *map(_find_profile, names)]
+
+
+def _find_profile(name: str) -> str:
+    """The user's profile of this name, wherever Snakemake looks for one; else ours."""
+    from snakemake.cli import get_profile_dir
+    from snakemake.common import get_appdirs
+
+    folders, ours = get_appdirs(), root() / "workflow" / "profiles"
+    # By full path: given a name, Snakemake stops at any folder of that name here, even of logs.
+    for folder in (Path.cwd(), folders.user_config_dir, folders.site_config_dir, ours):
+        if get_profile_dir(path := str(Path(folder, Path(name).expanduser()))):
+            return path
+    raise InputError(
+        f"no profile {name!r} here, in {folders.user_config_dir} or in {folders.site_config_dir}"
+    )

@@ -4,20 +4,26 @@ import atexit
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
 from physiohmm.errors import InputError
 from physiohmm.io.files import read_text
 from physiohmm.io.ledger import KEPT
+from physiohmm.pipeline.fingerprints import LIBRARIES, versions
 from physiohmm.pipeline.folder import ResultsFolder
 from physiohmm.pipeline.launcher import STUDY_FILE, name_python_for_the_shell, root
 from physiohmm.pipeline.stamps import Stamps
 from physiohmm.pipeline.study import Study
 from physiohmm.pipeline.study_file import read_settings
 from physiohmm.pipeline.validation import study_from
+
+# With any of these, `config` is a study in itself, and not changes to the demo.
+STUDY_SETTINGS = frozenset({"task", "samples", "dataset"})
+STOPPED = "physiohmm stopped; finished work is kept."
 
 
 def study_of(config: Mapping[str, Any], files: list[Path]) -> Study:
@@ -27,7 +33,7 @@ def study_of(config: Mapping[str, Any], files: list[Path]) -> Study:
     if STUDY_FILE in values:
         source = Path(str(values.pop(STUDY_FILE)))
         values = read_settings(source) | values
-    elif not files and not values.keys() & {"task", "samples", "dataset"}:
+    elif not files and not values.keys() & STUDY_SETTINGS:
         source, values = None, read_settings(root() / "config" / "config.yaml") | values
     else:
         for file in files:
@@ -41,6 +47,27 @@ def study_of(config: Mapping[str, Any], files: list[Path]) -> Study:
     return study_from(values, source)
 
 
+def conda_versions(workflow: Any, *, may_create: bool) -> dict[str, str]:
+    """The libraries' versions in the jobs' conda environment; empty ones if it is not there."""
+    from snakemake.deployment.conda import Env
+    from snakemake.exceptions import WorkflowError
+
+    environment = Env(
+        workflow,
+        env_file=str(root() / "workflow" / "environment.yaml"),
+        cleanup=workflow.deployment_settings.conda_cleanup_pkgs,
+    )
+    try:
+        prefix = Path(environment.create() if may_create else environment.address)
+    except WorkflowError as error:
+        raise InputError(f"conda could not make the jobs' environment.\n{error}") from None
+    folders = [str(path) for path in prefix.glob("lib/python*/site-packages")]
+    return {
+        name: next((library.version for library in distributions(name=name, path=folders)), "")
+        for name in LIBRARIES
+    }
+
+
 class Run:
     """One Snakemake run of a study. It uses no `onstart`, which a module's user would not get.
 
@@ -50,9 +77,11 @@ class Run:
     workflow : snakemake.workflow.Workflow
     """
 
+    active: ClassVar["Run | None"] = None  # The run that has begun in this process, until it ends.
+
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
         name_python_for_the_shell()
-        self._workflow, self._has_begun = workflow, False
+        self._workflow, self._is_prepared = workflow, False
         # As a module, we must not take the parent's --configfile for our study.
         is_main = workflow.modifier.is_main_snakefile()
         try:
@@ -69,14 +98,14 @@ class Run:
         """An input function for the stamp of a job, whose `name` may hold wildcards."""
 
         def path(wildcards: Any) -> str:
-            self._begin()
+            self._prepare()
             return str(self._stamps[rule, name.format(**wildcards)].path)
 
         return path
 
     def all_stamps(self, wildcards: Any) -> list[str]:
         """An input function for every stamp, so that a dry run shows what a new one reruns."""
-        self._begin()
+        self._prepare()
         return [str(stamp.path) for stamp in self._stamps.values()]
 
     def files(self, batch: str, columns: Sequence[str] | None = None) -> list[str]:
@@ -98,28 +127,56 @@ class Run:
 
         return [ancient(file)] if (file := self.study.given_model(model)) else []
 
-    def _begin(self) -> None:
+    def running_jobs(self) -> list[tuple[str, dict[str, str]]]:
+        """The rule and wildcards of each job that is running, or waiting in a cluster's queue."""
+        units = list(self._workflow.scheduler.running)
+        jobs = (job for unit in units for job in (unit.jobs if unit.is_group() else [unit]))
+        return [(job.rule.name, job.wildcards_dict) for job in sorted(jobs, key=lambda j: j.jobid)]
+
+    def report(self) -> Path | None:
+        """The report, if it is there and this run's targets include it."""
+        report = self.study.results / "report.html"
+        is_target = any(str(report) in job.output for job in self._workflow.dag.jobs)
+        return report if is_target and report.exists() else None
+
+    def end(self) -> list[str]:
+        """Release the results folder. Returns the faults that jobs met in the user's input."""
+        atexit.unregister(self._end_at_exit)
+        Run.active = None
+        faults = self._folder.end()
+        if (kept := self.study.results / KEPT).is_dir():
+            print(f"Files that were edited, or were in the way, are in {kept}", file=sys.stderr)
+        return faults
+
+    def _prepare(self) -> None:
         """Input functions are the first code of ours to run once Snakemake is set to execute."""
-        workflow = self._workflow
-        executes = workflow.executor_plugin and not (workflow.dryrun or workflow.touch)
-        if self._has_begun or not (executes and workflow.is_main_process):
+        if self._is_prepared:
             return
-        self._has_begun = True
+        self._is_prepared, workflow = True, self._workflow
+        executes = workflow.executor_plugin and not (workflow.dryrun or workflow.touch)
+        begins = bool(executes and workflow.is_main_process)
+        methods = workflow.deployment_settings.deployment_method
         try:
-            self._folder.begin(self._stamps)
+            if any(method.name == "CONDA" for method in methods):
+                self._stamp_for_conda(may_create=begins)
+            if begins:
+                self._folder.begin(self._stamps)
         except (InputError, OSError) as error:
             sys.exit(f"physiohmm: {error}")
-        workflow.iocache.clear()
-        atexit.register(self._end)
+        if begins:
+            workflow.iocache.clear()
+            Run.active = self
+            atexit.register(self._end_at_exit)
 
-    def _end(self) -> None:
-        """End with what the user has to mend, which Snakemake's own messages would bury."""
-        faults, results = self._folder.end(), self.study.results
-        if (kept := results / KEPT).is_dir():
-            print(f"\nFiles that were edited, or were in the way, are in {kept}", file=sys.stderr)
-        if faults:
-            print(
-                "\nphysiohmm stopped; finished work is kept.", *faults, sep="\n  ", file=sys.stderr
-            )
-        elif (report := results / "report.html").exists():
+    def _stamp_for_conda(self, *, may_create: bool) -> None:
+        """Key the stamps by the jobs' libraries, so that no result mixes two sets of versions."""
+        # `versions` is cached, so this is what the stamps read.
+        versions().update(conda_versions(self._workflow, may_create=may_create))
+        self._stamps = Stamps(self.study, check_files=self._workflow.is_main_process)
+
+    def _end_at_exit(self) -> None:
+        """Under plain `snakemake`, end with what the user has to mend, which it would bury."""
+        if faults := self.end():
+            print(f"\n{STOPPED}", *faults, sep="\n  ", file=sys.stderr)
+        elif (report := self.study.results / "report.html").exists():
             print(f"\nThe report is {report}", file=sys.stderr)

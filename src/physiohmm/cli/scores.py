@@ -1,0 +1,41 @@
+"""A study's scores as lines for the terminal."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from physiohmm.api.results import Results
+from physiohmm.wording import Estimate, counted, written
+
+_MOST_MODELS = 15
+_DESCRIBING = ["model", "kind", "n_recordings", "n_subjects"]
+
+
+def score_lines(results: Results, models: Sequence[str]) -> list[str]:
+    """A table of these models. A score with `_low` and `_high` columns gets its interval."""
+    scores = results.scores.set_index("model").loc[list(models)].reset_index()
+    names = [name for name in scores.columns if name not in _DESCRIBING]
+    bounds = {f"{name}_{end}" for name in names for end in ("low", "high")}
+    names = [name for name in names if name not in bounds]
+    notes = []
+    if len(scores) > _MOST_MODELS:
+        which = f"best {_MOST_MODELS} by {names[0]}" if names else f"first {_MOST_MODELS}"
+        notes.append(f"These are the {which} of {counted(len(scores), 'model')}.")
+        scores = scores.sort_values(names[:1], ascending=False, kind="stable").head(_MOST_MODELS)
+    if not scores["n_recordings"].all():
+        notes.append("A model that was tested on no labelled recording has no scores.")
+    if any(results.metrics[model]["synthetic"] for model in models):
+        notes.append("The data are synthetic, so these scores say nothing about real recordings.")
+    columns = [[name.removeprefix("n_"), *map(written, scores[name])] for name in _DESCRIBING]
+    columns += [_score_column(scores, name) for name in names]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return [*("  ".join(row).rstrip() for row in zip(*padded, strict=True)), *notes]
+
+
+def _score_column(scores: pd.DataFrame, name: str) -> list[str]:
+    low, high, cells = f"{name}_low", f"{name}_high", []
+    for row in scores.to_dict("records"):
+        estimate = Estimate(row[name], (row.get(low), row.get(high)))
+        cells.append(estimate.text().replace("\N{MINUS SIGN}", "-") if row["n_recordings"] else "-")
+    has_interval = low in scores and scores[low].notna().any()
+    return [f"{name} (95% interval)" if has_interval else name, *cells]
