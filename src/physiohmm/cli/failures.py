@@ -2,11 +2,15 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
+from typing import Any
 
+from snakemake.jobs import GroupJob
+from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from physiohmm.pipeline.jobs import FAULT
@@ -99,6 +103,22 @@ class Failures(logging.Handler):
             who = f"{job.name} and {counted(len(others), 'other job')}" if others else job.name
             lines.append(f"{who} failed: {cause}" + (f" (see {log})" if log else ""))
         return lines
+
+
+@contextmanager
+def logging_group_causes() -> Iterator[None]:
+    """Snakemake drops the executor's message on a group of jobs, such as why sbatch refused it."""
+    log_error = GroupJob.log_error
+
+    def log_error_with_cause(group: Any, msg: str | None = None, *rest: Any, **named: Any) -> None:
+        logger.info(msg or "")
+        log_error(group, msg, *rest, **named, group_msg=msg)
+
+    GroupJob.log_error = log_error_with_cause
+    try:
+        yield
+    finally:
+        GroupJob.log_error = log_error
 
 
 def _paths(logs: Sequence[str]) -> list[Path]:

@@ -13,7 +13,7 @@ from snakemake.cli import args_to_api
 
 from physiohmm.cli.arguments import Command, parse_command
 from physiohmm.cli.capture import output_to
-from physiohmm.cli.failures import Failures
+from physiohmm.cli.failures import Failures, logging_group_causes
 from physiohmm.cli.progress import Progress
 from physiohmm.pipeline.workflow import STOPPED, Run
 
@@ -67,6 +67,7 @@ def _execute(command: Command, failures: Failures, log: Path | None) -> bool:
     """With a `log`, Snakemake's output goes there, and the terminal shows the progress."""
     with ExitStack() as stack:
         stack.enter_context(_listening(failures))
+        stack.enter_context(logging_group_causes())
         if log:
             terminal = stack.enter_context(output_to(log))
             if not command.is_quiet:

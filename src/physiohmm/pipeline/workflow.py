@@ -131,7 +131,9 @@ class Run:
         """The rule and wildcards of each job that is running, or waiting in a cluster's queue."""
         units = list(self._workflow.scheduler.running)
         jobs = (job for unit in units for job in (unit.jobs if unit.is_group() else [unit]))
-        return [(job.rule.name, job.wildcards_dict) for job in sorted(jobs, key=lambda j: j.jobid)]
+        rules = [rule.name for rule in self._workflow.rules]
+        ordered = sorted(jobs, key=lambda job: (rules.index(job.rule.name), job.jobid))
+        return [(job.rule.name, job.wildcards_dict) for job in ordered]
 
     def report(self) -> Path | None:
         """The report, if it is there and this run's targets include it."""
