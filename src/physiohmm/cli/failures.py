@@ -45,7 +45,8 @@ class FailedJob:
             if _TRACEBACK in text:
                 return _last_error(text), log
         # The last log is the cluster's, if there is one.
-        return self.cause, next((log for log in reversed(texts) if texts[log]), None)
+        last_log = next((log for log in reversed(texts) if texts[log]), None)
+        return self.cause or "no cause was given", last_log
 
 
 class Failures(logging.Handler):
@@ -66,19 +67,21 @@ class Failures(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         fields, message = vars(record), record.getMessage()
+        if isinstance(record.args, dict):  # Snakemake 9.19 gives a group's fields this way.
+            fields = fields | record.args
         event = fields.get("event")
         if event == LogEvent.GROUP_ERROR:
             members = fields["job_error_info"]
             logs = [*(log for job in members for log in job["log"]), *fields["aux_logs"]]
             name = "+".join(sorted({job["rule_name"] for job in members}))
             group = FailedJob(name, _paths(logs), _cluster_cause(fields.get("group_msg")))
-            self._jobs |= {job["jobid"]: group for job in members}
+            for job in members:
+                self._add_job(job["jobid"], group)
         elif event == LogEvent.JOB_ERROR and not fields["indent"]:  # Else one of a group.
             # A local job's exit status comes just before, from the same thread.
             cause = self._script_endings.pop(record.thread, _cluster_cause(fields["rule_msg"]))
-            self._jobs[fields["jobid"]] = FailedJob(
-                fields["rule_name"], _paths(fields["log"]), cause
-            )
+            failed = FailedJob(fields["rule_name"], _paths(fields["log"]), cause)
+            self._add_job(fields["jobid"], failed)
         elif event == LogEvent.JOB_FINISHED:
             self._jobs.pop(fields["job_id"], None)  # A retry succeeded.
         elif record.levelno < logging.ERROR:
@@ -87,6 +90,11 @@ class Failures(logging.Handler):
             self._script_endings[record.thread] = _script_cause(*ending.groups())
         elif event != LogEvent.JOB_ERROR and not _SAYS_NOTHING_NEW.search(message):
             self.add_error(message)
+
+    def _add_job(self, jobid: int, job: FailedJob) -> None:
+        # Snakemake 9.19 logs each failure again at the end, without its cause.
+        if job.cause or jobid not in self._jobs:
+            self._jobs[jobid] = job
 
     def add_error(self, message: str) -> None:
         """Note an error that belongs to no job."""
@@ -132,7 +140,7 @@ def _script_cause(signal: str | None, status: str | None) -> str:
 
 
 def _cluster_cause(message: str | None) -> str:
-    return shorten(_CLUSTER_PADDING.split(message or "")[0], 300) or "no cause was given"
+    return shorten(_CLUSTER_PADDING.split(message or "")[0], 300)
 
 
 def _last_error(text: str) -> str:

@@ -17,12 +17,13 @@ from physiohmm.cli.failures import Failures, logging_group_causes
 from physiohmm.cli.progress import Progress
 from physiohmm.pipeline.workflow import STOPPED, Run
 
-# Snakemake's options that run no job, besides those that start with `list_`.
+# Snakemake's options that wait for no job, besides those that start with `list_`.
 INFORMING = (
     *("dryrun", "touch", "lint", "print_compilation", "summary", "detailed_summary"),
     *("dag", "rulegraph", "filegraph", "d3dag", "containerize", "generate_unit_tests", "archive"),
     *("unlock", "cleanup_metadata", "cleanup_shadow", "delete_all_output", "delete_temp_output"),
     *("conda_create_envs_only", "conda_cleanup_envs", "container_cleanup_images"),
+    "immediate_submit",
 )
 # Those that are of no use without Snakemake's output.
 VERBOSE = ("printshellcmds", "show_failed_logs", "debug", "debug_dag", "logger", "edit_notebook")
