@@ -140,7 +140,9 @@ def _script_cause(signal: str | None, status: str | None) -> str:
 
 
 def _cluster_cause(message: str | None) -> str:
-    return shorten(_CLUSTER_PADDING.split(message or "")[0], 300)
+    """Without the job's number, so that jobs that fail alike share a line."""
+    cause = _CLUSTER_PADDING.split(message or "")[0]
+    return shorten(re.sub(r"^SLURM-job '\S+' failed, ", "", cause), 300)
 
 
 def _last_error(text: str) -> str:
