@@ -8,7 +8,7 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -88,10 +88,11 @@ def save(path: Path | str, value: object, manifest: Mapping[str, object] | None 
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: Path | str) -> Any:
+def load(path: Path | str, only: Container[object] | None = None) -> Any:
     """Open what `save` stored, in this format or an earlier one.
 
-    Only registered types are built, and no name in the file is ever imported.
+    Only registered types are built, and no name in the file is ever imported. Of a stored
+    mapping, `only` names the keys to read.
     """
     try:
         with zipfile.ZipFile(path) as archive:
@@ -109,6 +110,8 @@ def load(path: Path | str) -> Any:
                 partial(_unpacked, array=cache(partial(_array, archive))),
                 index["value"],
             )
+            if only is not None:
+                value = {"items": [pair for pair in value["items"] if pair[0] in only]}
             return unpack(from_format_1(value, unpack) if index["version"] == 1 else value)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA = re.compile(r"\s*[-=+@]")
+_NUMBER = "{:.10g}"
 _TEXT_COLUMNS = {"recording", "subject", "model", "label", "alternative", "group"}
 
 
@@ -72,7 +73,8 @@ def write_edf_hypnogram(
 def _cells(column: "pd.Series[Any]") -> list[str]:
     """Each distinct value is formatted once, since labels and flags repeat."""
     codes, values = column.factorize()
-    texts: list[str] = np.array([*map(_cell, values.tolist()), "n/a"], object)[codes].tolist()
+    distinct = map(_NUMBER.format if values.dtype.kind == "f" else _cell, values.tolist())
+    texts: list[str] = np.array([*distinct, "n/a"], object)[codes].tolist()
     return texts
 
 
@@ -81,7 +83,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, str):
         text = re.sub(r"[\t\r\n]", " ", value)
         return f"'{text}" if _FORMULA.match(text) else text
-    return "n/a" if value is None or math.isnan(value) else f"{float(value):.10g}"
+    return "n/a" if value is None or math.isnan(value) else _NUMBER.format(float(value))
 
 
 def _annotation_text(label: str) -> str:

@@ -21,8 +21,8 @@ def entries(paths: Iterable[str], recordings: Iterable[str]) -> Iterator[Entry]:
     """The readable ones among these recordings, a batch at a time."""
     wanted = set(recordings)
     for path in paths:
-        for facts, example in archive.load(path):
-            if facts.recording in wanted and not facts.fault:
+        for facts, example in archive.load(path, wanted).values():
+            if not facts.fault:
                 yield facts, example
 
 

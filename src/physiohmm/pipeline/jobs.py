@@ -1,5 +1,6 @@
 """What the rules' scripts share: their logs, and storing or reusing what they compute."""
 
+import gc
 import logging
 import resource
 import sys
@@ -53,6 +54,8 @@ def logged(path: Path | str) -> Iterator[None]:
     logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(capture=True)
     logging.getLogger("physiohmm").setLevel(logging.INFO)
+    # A job is short and imports much, so garbage collection would take a tenth of its time.
+    gc.set_threshold(100_000)
     began = time.perf_counter()
     try:
         yield
@@ -66,6 +69,8 @@ def logged(path: Path | str) -> Iterator[None]:
     except Exception:
         log.exception("An unexpected error, which is a fault in physiohmm:")
         raise
+    finally:
+        gc.freeze()  # Nor need the process collect anything as it exits.
 
 
 def _peak_memory() -> int:

@@ -1,7 +1,10 @@
 """The page on settings, from their types: python -m physiohmm.pipeline.manual > docs/settings.md"""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
@@ -45,7 +48,7 @@ def settings_page() -> str:
     for owner in _owners():
         inherited = getattr(owner.__base__, "model_fields", {})
         rows = [
-            _row(name, field)
+            _row(name, field, field.description or _docstrings(owner)[name])
             for name, field in owner.model_fields.items()
             if name != "kind"
             and (name not in inherited or inherited[name].default != field.default)
@@ -59,12 +62,23 @@ def settings_page() -> str:
     return "\n".join(sections)
 
 
-def _row(name: str, field: FieldInfo) -> str:
+def _docstrings(owner: type[BaseModel]) -> dict[str, str]:
+    """The text below each field. pydantic can read it too, but would do so in every job."""
+    (definition,) = ast.parse(inspect.getsource(owner)).body
+    assert isinstance(definition, ast.ClassDef)
+    return {
+        ast.unparse(field.target): ast.literal_eval(text.value)
+        for field, text in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
+
+
+def _row(name: str, field: FieldInfo, description: str) -> str:
     default = field.get_default(call_default_factory=True)
     shown = "required" if field.is_required() else ""
     if not shown and default not in (None, (), {}):
         shown = f"`{json.dumps(default).strip(chr(34))}`"
-    meaning = " ".join(str(field.description).split())
+    meaning = " ".join(description.split())
     if choices := list(_choices(field.annotation)):
         meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
     return f"| `{name}` | {shown} | {meaning} |"

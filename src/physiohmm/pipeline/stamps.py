@@ -38,9 +38,14 @@ class Stamps(dict[tuple[str, str], Stamp]):
     study : Study
     check_files : bool
         False in a job on a cluster, for which the main process has checked the input files.
+    libraries : dict, optional
+        The versions that the jobs use, if those are not this process's.
     """
 
-    def __init__(self, study: Study, check_files: bool = True) -> None:
+    def __init__(
+        self, study: Study, check_files: bool = True, libraries: dict[str, str] | None = None
+    ) -> None:
+        self._libraries = libraries or versions()
         self._study, self._check_files = study, check_files
         self._task, self._work = study.settings.new_task(), study.results / "work"
         self._code: dict[str, str] = {}
@@ -78,7 +83,7 @@ class Stamps(dict[tuple[str, str], Stamp]):
         if rule not in self._code:
             code = code_key(step_modules(rule, self._task.name))
             self._code[rule] = key(
-                code, versions(), _plugin_key([TASKS.plugins.get(self._task.name)])
+                code, self._libraries, _plugin_key([TASKS.plugins.get(self._task.name)])
             )
         direct = key(self._code[rule], self._task.name, settings)
         whole = key(direct, [self[earlier].path.name for earlier in after])

@@ -13,7 +13,7 @@ import yaml
 from physiohmm.errors import InputError
 from physiohmm.io.files import read_text
 from physiohmm.io.ledger import KEPT
-from physiohmm.pipeline.fingerprints import LIBRARIES, versions
+from physiohmm.pipeline.fingerprints import LIBRARIES
 from physiohmm.pipeline.folder import ResultsFolder
 from physiohmm.pipeline.launcher import STUDY_FILE, name_python_for_the_shell, root
 from physiohmm.pipeline.stamps import Stamps
@@ -172,9 +172,8 @@ class Run:
 
     def _stamp_for_conda(self, *, may_create: bool) -> None:
         """Key the stamps by the jobs' libraries, so that no result mixes two sets of versions."""
-        # `versions` is cached, so this is what the stamps read.
-        versions().update(conda_versions(self._workflow, may_create=may_create))
-        self._stamps = Stamps(self.study, check_files=self._workflow.is_main_process)
+        libraries = conda_versions(self._workflow, may_create=may_create)
+        self._stamps = Stamps(self.study, self._workflow.is_main_process, libraries)
 
     def _end_at_exit(self) -> None:
         """Under plain `snakemake`, end with what the user has to mend, which it would bury."""

@@ -21,8 +21,10 @@ log = logging.getLogger(__name__)
 def annotate(
     settings: StudySettings, batch: Batch, features: str, output: str, record: str
 ) -> None:
-    task, sources, annotated = settings.new_task(), read_sources(batch.files(["annotation"])), []
-    for sample, (facts, example) in zip(batch.samples, archive.load(features), strict=True):
+    task, sources, annotated = settings.new_task(), read_sources(batch.files(["annotation"])), {}
+    for sample, (facts, example) in zip(
+        batch.samples, archive.load(features).values(), strict=True
+    ):
         facts, example = (
             replace(facts, subject=sample.subject),
             replace(example, subject=sample.subject),
@@ -34,7 +36,7 @@ def annotate(
                 facts = _with_reference(facts, reference, sources)
             except InputError as error:
                 facts = replace(facts, fault=str(error))
-        annotated.append((facts, example))
+        annotated[sample.recording] = facts, example
         log.info("%s: %s", sample.recording, facts.fault or facts.counts)
     write_sources(record, sources)
     store(output, annotated)

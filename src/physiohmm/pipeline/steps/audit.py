@@ -30,7 +30,7 @@ def inspect(
     settings: StudySettings, scope: AuditScope, examples: Sequence[str]
 ) -> tuple[Audit, list[str]]:
     """The audit, and the faults that must stop the study."""
-    rows: list[Facts] = [facts for path in examples for facts, _ in archive.load(path)]
+    rows: list[Facts] = [facts for path in examples for facts, _ in archive.load(path).values()]
     rows.sort(key=lambda row: row.recording)
     skipped = {row.recording: row.fault for row in rows if row.fault}
     skipped |= _odd_features(rows, set(scope.training))

@@ -44,7 +44,7 @@ def features(
     settings: StudySettings, batch: Batch, loaded: str, output: str, results: Path | str
 ) -> None:
     """Features by epoch also go to `features/<recording>.parquet` below `results`."""
-    task, extracted = settings.new_task(), []
+    task, extracted = settings.new_task(), {}
     pairs = zip(batch.samples, archive.load(Path(loaded, INDEX)), strict=True)
     for number, (sample, (facts, recording)) in enumerate(pairs):
         values: Any = None
@@ -61,12 +61,12 @@ def features(
             raise
         except InputError as error:
             facts = replace(facts, fault=f"{sample.paths(task.sources)[0]}: {error}")
-        extracted.append((facts, Example(sample.recording, "", values)))
+        extracted[sample.recording] = facts, Example(sample.recording, "", values)
         log.info("%s: %s", sample.recording, facts.fault or "extracted")
     if task.has_feature_tables:
         with Ledger(Path(results), features_writer(batch.name)).publishing() as draft:
             (draft / "features").mkdir()
-            for facts, example in extracted:
+            for facts, example in extracted.values():
                 if not facts.fault:
                     write_features(draft / features_file(facts.recording), example.features)
     store(output, extracted)
@@ -74,9 +74,7 @@ def features(
 
 def feature_table(extracted: str, recording: str, output: str) -> None:
     """Write one recording's Parquet file again, for a user who asks for it as a target."""
-    ((facts, example),) = (
-        pair for pair in archive.load(extracted) if pair[0].recording == recording
-    )
+    facts, example = archive.load(extracted, [recording])[recording]
     if facts.fault:
         raise InputError(facts.fault)
     if not isinstance(example.features, FeatureTable):

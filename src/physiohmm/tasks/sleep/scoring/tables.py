@@ -53,14 +53,12 @@ def _statistics(outcome: Outcome, stages: StageSet) -> Iterator[tuple[object, ..
     hypnogram, details = outcome.prediction.annotations, outcome.prediction.details
     bed, epoch = in_bed(hypnogram, outcome.lights), float(hypnogram.durations[0])
     unscored = unscored_epochs(outcome.prediction)[bed]
-    decoded, sampled, varied = (
-        knowable_statistics(np.where(unscored, -1, paths[:, bed]), stages, epoch)
-        for paths in (
-            hypnogram.labels[None],
-            details["paths"],
-            details.get("varied_paths", details["paths"]),
-        )
-    )
+
+    def statistics_of(paths: Integers) -> dict[str, Floats]:
+        return knowable_statistics(np.where(unscored, -1, paths[:, bed]), stages, epoch)
+
+    decoded, sampled = statistics_of(hypnogram.labels[None]), statistics_of(details["paths"])
+    varied = statistics_of(details["varied_paths"]) if "varied_paths" in details else sampled
     expected = {}
     if outcome.reference is not None:
         reference = outcome.reference.labels[None, bed]
