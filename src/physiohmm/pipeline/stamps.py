@@ -127,7 +127,10 @@ class Stamps(dict[tuple[str, str], Stamp]):
             trained = [] if given else [("quantize", f"{name}/{fold.name}")]
             if trained:
                 training = [model.model_dump(exclude={"decoder"}), fold.train, settings.seed]
-                training += [fold.name, _plugin_key([KINDS.plugins.get(model.kind)])]
+                training += [
+                    fold.name,
+                    _plugin_key([KINDS.plugins.get(model.kind), *self._task.feature_plugins()]),
+                ]
                 training += [settings.dataset_name, settings.epoch, settings.stages]
                 if len(model.candidates()) > 1:  # Then it decodes and scores inside the fold.
                     training += [model.decoder, code_key(step_modules("evaluate", settings.task))]
