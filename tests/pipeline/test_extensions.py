@@ -159,14 +159,20 @@ def test_other_classifiers_survive_storage(tmp_path, rows, classifier):
     assert (predicted == physiohmm.read_hypnogram(rows[0]["annotation"]).label).mean() > 0.7
 
 
-def test_opening_a_model_imports_nothing_that_it_names(tmp_path, rows, monkeypatch):
+@pytest.mark.parametrize("loader", [b"TreeNode", b"LossNode"])
+def test_opening_a_model_imports_nothing_that_it_names(tmp_path, rows, monkeypatch, loader):
     study = write_study(tmp_path, rows, plugins=["my_forest.py"], models={"m": FOREST})
     path = run(study) / "m/model.npz"
     Path("named.py").write_text("class Tree: pass")
     monkeypatch.syspath_prepend(tmp_path)
     with zipfile.ZipFile(path) as original, zipfile.ZipFile("changed.npz", "w") as changed:
         for name in original.namelist():
-            changed.writestr(name, original.read(name).replace(b"sklearn.tree._tree", b"named"))
+            changed.writestr(
+                name,
+                original.read(name)
+                .replace(b"sklearn.tree._tree", b"named")
+                .replace(b"TreeNode", loader),
+            )
     with pytest.raises(InputError, match=r"'named\.Tree', which is no part of the registered"):
         physiohmm.load_model("changed.npz").predict(rows[0]["features"])
     assert "named" not in sys.modules

@@ -57,6 +57,7 @@ def restored(state: SkopsState, template: Any) -> Any:
     """
     from skops.io import dumps, get_untrusted_types, loads
 
+    json.loads(state.schema, object_hook=_check_imported)
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_SCHEMA, state.schema)
@@ -67,14 +68,27 @@ def restored(state: SkopsState, template: Any) -> Any:
     named = get_untrusted_types(data=file.getvalue())
     for name in named:
         module, _, attribute = name.rpartition(".")
-        value = vars(sys.modules[module]).get(attribute) if module in sys.modules else None
-        is_class = isinstance(value, type) and value.__module__.partition(".")[0] in packages
-        if not (is_class or name in in_template or name in _PLAIN_TYPES):
-            raise InputError(
-                f"the classifier holds {name[:80]!r}, which is no part of the registered one, and "
-                "cannot be stored or opened safely"
-            )
+        source = sys.modules.get(module)
+        is_class = source and isinstance(vars(source).get(attribute), type)
+        is_related = source and source.__name__.partition(".")[0] in packages
+        if not ((is_class and is_related) or name in in_template or name in _PLAIN_TYPES):
+            raise _foreign(name)
     return loads(file.getvalue(), trusted=named)
+
+
+def _check_imported(node: dict[str, Any]) -> dict[str, Any]:
+    """skops looks some names up before it checks them, which would import their modules."""
+    for key in ("__module__", "module_path"):
+        if isinstance(module := node.get(key), str) and module not in sys.modules:
+            raise _foreign(f"{module}.{node.get('__class__')}")
+    return node
+
+
+def _foreign(name: str) -> InputError:
+    return InputError(
+        f"the classifier holds {name[:80]!r}, which is no part of the registered one, and cannot "
+        "be stored or opened safely"
+    )
 
 
 def _without_padding(content: bytes) -> bytes:

@@ -71,7 +71,7 @@ def _provenance(study: Study, audit: Audit, models: Mapping[str, TrainedModel]) 
     plugins = (Path(path).expanduser().absolute() for path in study.settings.plugins)
     return {
         "format_version": PROVENANCE_VERSION,
-        "settings": settings,
+        "settings": {name: settings[name] for name in ("task", "samples", "dataset", *settings)},
         "code": code_key(),
         "plugins": {file.name: checksum(file) for path in plugins for file in plugin_files(path)},
         "versions": {
