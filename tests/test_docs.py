@@ -1,6 +1,8 @@
 """The manual's examples run, its links lead somewhere, and its settings are current."""
 
 import re
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from manual import ROOT, blocks, write_files
 from physiohmm.datasets.synthetic_sleep import write_night
 from physiohmm.pipeline.manual import settings_page
 from physiohmm.pipeline.study_file import checked
+from physiohmm.registry import built_in_tasks
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -36,6 +39,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
 @pages_with("yaml")
 def test_study_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
     write_files(page, tmp_path)
     for block in blocks(page, "yaml"):
         assert checked(yaml.safe_load(block), page).task
@@ -58,3 +62,9 @@ def test_the_readme_lists_every_page():
 
 def test_the_settings_page_is_current():
     assert (ROOT / "docs/settings.md").read_text("utf-8") == settings_page()
+
+
+def test_the_import_linter_knows_every_task():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    (modules,) = (c["modules"] for c in contracts["contracts"] if c["type"] == "independence")
+    assert modules == [f"physiohmm.tasks.{task}" for task in built_in_tasks()]

@@ -1,8 +1,10 @@
 """A user's own features, emission families and classifiers."""
 
+import ast
+import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 Function = TypeVar("Function", bound="FeatureFunction")
 
-_helpers: dict[Path, set[Path]] = {}
+_loaded: set[Path] = set()
 
 
 def load_plugins(*paths: Path | str) -> None:
@@ -48,40 +50,63 @@ def load_plugins(*paths: Path | str) -> None:
 
 
 def plugin_files(path: Path) -> list[Path]:
-    """A loaded plug-in, and the modules beside it that it imported."""
-    return [path, *sorted(_helpers.get(path, ()))]
+    """A plug-in, the modules beside it that it imports, and the files that those name in quotes."""
+    files = [path]
+    for file in files:
+        if file.suffix == ".py":
+            files += sorted(set(_named_files(file, path.parent)) - set(files))
+    return files
+
+
+def _named_files(module: Path, folder: Path) -> Iterator[Path]:
+    try:
+        nodes = list(ast.walk(ast.parse(module.read_bytes())))
+    except SyntaxError:  # Running the module will report it.
+        return
+    for node in nodes:
+        match node:
+            case ast.Import(names):
+                imported = [alias.name for alias in names]
+            case ast.ImportFrom(str(name)):
+                imported = [name]
+            case ast.Constant(str(text)):
+                # Unlike Path.is_file, this takes text of any length.
+                yield from filter(os.path.isfile, [folder / text, Path.cwd() / text])
+                continue
+            case _:
+                continue
+        for name in {name.partition(".")[0] for name in imported} - {"physiohmm"}:
+            yield from [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
 
 
 def _run(path: Path) -> None:
     # Under its own name, its classes are the same as after `import my_lab`.
-    name = re.sub(r"\W", "_", path.stem)
+    name, files = re.sub(r"\W", "_", path.stem), set(map(str, plugin_files(path)))
     is_taken = name in sys.modules or find_spec(name) is not None
     if is_taken and not _is_plugin_module(name, path):
         name = f"plugin_{name}"
-    module, known = ModuleType(name), set(sys.modules)
-    module.__file__, sys.modules[name] = str(path), module
-    sys.path.append(str(path.parent))
+    for imported, module in list(sys.modules.items()):  # Its helpers may have been edited too.
+        if imported != "__main__" and getattr(module, "__dict__", {}).get("__file__") in files:
+            del sys.modules[imported]
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    _loaded.add(path)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    # Cached bytecode would miss an edit within the same second.
+    writes_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         with plugin_faults(f"the plug-in {path.name}"):
-            # Compiled here, since cached bytecode misses an edit within the same second.
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     finally:
-        sys.path.remove(str(path.parent))
-    files = (getattr(sys.modules[new], "__file__", None) for new in set(sys.modules) - known)
-    _helpers.setdefault(path, set()).update(
-        file
-        for file in map(Path, filter(None, files))
-        if file != path
-        and file.is_relative_to(path.parent)
-        and not any(file.is_relative_to(root) for root in (sys.prefix, Path(__file__).parent))
-    )
+        sys.dont_write_bytecode = writes_no_bytecode
 
 
 def _is_plugin_module(name: str, path: Path) -> bool:
     if name in sys.modules:
-        return Path(getattr(sys.modules[name], "__file__", None) or "") in {path, *_helpers}
+        return Path(getattr(sys.modules[name], "__file__", None) or "") in {path, *_loaded}
     spec = find_spec(name)
-    return spec is not None and spec.origin == str(path)
+    return spec is not None and Path(spec.origin or "") in {path, *_loaded}
 
 
 def register_feature(
@@ -136,8 +161,10 @@ def register_classifier(kind: str, classifier: Any) -> None:
     from physiohmm.models.classifiers.scikit_learn import ScikitLearn
 
     template = classifier() if isinstance(classifier, type) else classifier
-    if not (hasattr(template, "predict_proba") and hasattr(template, "get_params")):
+    if not hasattr(template, "predict_proba"):
         raise InputError(f"{type(template).__name__} is no classifier with `predict_proba`")
+    if not hasattr(template, "get_params"):
+        raise InputError(f"derive {type(template).__name__} from sklearn.base.BaseEstimator")
     _register(kind, ScikitLearn, template=template)
 
 

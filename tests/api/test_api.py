@@ -226,3 +226,24 @@ def test_the_package_lists_its_names_and_imports_none_of_them(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"physiohmm {physiohmm.__version__}\n"
+
+
+@pytest.mark.parametrize("has_date", [True, False])
+def test_labels_of_a_cropped_raw_are_aligned_or_refused(signals, has_date):
+    path, stages = signals[0]["signal"], signals[0]["annotation"]
+    expected = physiohmm.read_hypnogram(stages, path).label[20:].tolist()
+    raw = mne.io.read_raw_edf(path, include=[EEG], verbose="error")
+    raw = raw if has_date else raw.set_meas_date(None)
+    raw.set_annotations(mne.read_annotations(stages), emit_warning=False).crop(600)
+    features = physiohmm.sleep_features(raw, eeg=EEG)
+    assert physiohmm.read_hypnogram(raw.annotations, raw).label.tolist() == expected
+    for labels in (raw.annotations, stages):
+        if has_date:
+            assert physiohmm.read_hypnogram(labels, features).label.tolist() == expected
+            model = SleepStager(**QUICK).fit(features, labels)
+            assert (physiohmm.stage(features, model=model).hypnogram.label == expected).mean() > 0.9
+        else:
+            with pytest.raises(InputError, match="cropped by 600 s"):
+                SleepStager(**QUICK).fit(features, labels)
+    with pytest.raises(InputError, match="cropped by 600 s"):
+        physiohmm.read_hypnogram(mne.read_annotations(stages), raw)

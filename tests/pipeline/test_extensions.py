@@ -27,6 +27,7 @@ FOREST = {"kind": "forest", "parameters": {"n_estimators": 10}}
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
     write_files(ROOT / "docs/extending.md", tmp_path)
     (tmp_path / "Snakefile").rename(tmp_path / "mine.smk")
 
@@ -206,14 +207,44 @@ def test_a_fault_in_a_plug_in_is_one_line_and_is_never_skipped(tmp_path, nights,
     assert "\n" not in str(fault.value)
 
 
-def test_a_module_beside_the_plug_in_is_part_of_its_stamp(tmp_path, rows):
-    Path("lab_constants.py").write_text("TREES = 5")
-    with Path("my_forest.py").open("a") as file:
-        file.write("import lab_constants\n")
-    study = write_study(tmp_path, rows, plugins=["my_forest.py"], models={"m": FOREST})
-    before = Stamps(plan(study))
-    Path("lab_constants.py").write_text("TREES = 6")
-    assert Stamps(plan(study))["quantize", "m/all"] != before["quantize", "m/all"]
+HELPED = """
+import physiohmm
+@physiohmm.register_feature("level")
+def level(epochs, rate):
+    import lab_constants
+    return {"Scaled": epochs[:, 0] * 0 + lab_constants.SCALE}
+"""
+
+
+@pytest.mark.parametrize("edited", ["lab_constants.py", "scale.txt"])
+def test_what_a_plug_in_imports_or_names_is_part_of_it(tmp_path, nights, edited, monkeypatch):
+    monkeypatch.delitem(sys.modules, "lab_constants", raising=False)
+    Path("scale.txt").write_text("5")
+    Path("lab_constants.py").write_text(
+        "import pathlib\nSCALE = int(pathlib.Path('scale.txt').read_text())"
+    )
+    Path("first.py").write_text("import lab_constants")
+    Path("second.py").write_text(HELPED)
+    study = write_study(tmp_path, nights, plugins=["first.py", "second.py"])
+    before = Stamps(plan(study))["load", "n1"]
+    assert physiohmm.sleep_features("1.edf", eeg=EEG).eeg1_level_scaled.max() == 5
+    Path(edited).write_text("66" if edited == "scale.txt" else "SCALE = 66")
+    assert Stamps(plan(study))["load", "n1"] != before
+    assert physiohmm.sleep_features("1.edf", eeg=EEG).eeg1_level_scaled.max() == 66
+
+
+@pytest.mark.parametrize("result", ["p * np.nan", "np.log(p)", "p[:, :1]"])
+def test_a_classifier_must_give_probabilities(rows, result):
+    Path("mine.py").write_text(
+        "import numpy as np, physiohmm\nfrom sklearn.naive_bayes import GaussianNB\n"
+        "class Mine(GaussianNB):\n    def predict_proba(self, values):\n"
+        f"        p = np.full((len(values), 5), 0.2)\n        return {result}\n"
+        "physiohmm.register_classifier('mine', Mine())"
+    )
+    physiohmm.load_plugins("mine.py")
+    model = physiohmm.SleepStager("mine").fit(rows[0]["features"], rows[0]["annotation"])
+    with pytest.raises(InputError, match="must give a probability for each label"):
+        model.predict(rows[1]["features"])
 
 
 def test_a_model_refuses_another_version_of_its_feature_and_ignores_gain(nights):

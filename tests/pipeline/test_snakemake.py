@@ -106,7 +106,7 @@ def test_killed_runs_resume_to_the_same_bytes(tmp_path, rows):
     assert published(tmp_path / "results/study") == expected
 
 
-def test_features_as_a_target_and_a_moved_study(tmp_path, rows):
+def test_single_files_as_targets_and_a_moved_study(tmp_path, rows):
     first, second = tmp_path / "first", tmp_path / "second"
     first.mkdir()
     rows = [write_night(first, seed) | {"split": row["split"]} for seed, row in enumerate(rows)]
@@ -118,7 +118,10 @@ def test_features_as_a_target_and_a_moved_study(tmp_path, rows):
         *"abcdef",
     ]
     assert not (first / "results/study/logs/train").exists()
+    call([*command, "results/study/m/predictions/n0.tsv"], first)
+    assert (first / "results/study/logs/prediction_table/m/n0.log").is_file()
     call(command, first)
+    assert not (first / "results/study/kept").exists()  # Both files have the bytes on record.
     (first / "features1.csv").chmod(0o400)
     os.link(first / "stages1.tsv", first / "link")
     (first / "features2.csv").touch()

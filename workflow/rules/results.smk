@@ -23,6 +23,28 @@ rule evaluate:
         "../scripts/evaluate.py"
 
 
+rule prediction_table:
+    """One recording's predictions as a target, for you or for a rule of your own."""
+    input:
+        metrics=f"{RESULTS}/{{model}}/metrics.json",
+        decoded=lambda w: f"{WORK}/decode/{STUDY.decoding_of(w.model, w.recording)}.npz",
+        audit=f"{WORK}/audit/{STUDY.audit_for()}.npz",
+    output:
+        table=f"{RESULTS}/{{model}}/predictions/{{recording}}.tsv",
+    log:
+        f"{LOGS}/prediction_table/{{model}}/{{recording}}.log",
+    localrule: True
+    conda:
+        "../environment.yaml"
+    resources:
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(15, 0.05),
+    params:
+        study=STUDY,
+    script:
+        "../scripts/prediction_table.py"
+
+
 rule report:
     """Write the report, its figures/ and tables/, and the provenance."""
     input:

@@ -12,14 +12,14 @@ import pandas as pd
 from pydantic import ValidationError
 
 from physiohmm.errors import InputError
-from physiohmm.io.annotations import LabelList
+from physiohmm.io.annotations import LabelList, read_annotations
 from physiohmm.io.events import Events
 from physiohmm.io.features import feature_table_of, read_features
 from physiohmm.io.parquet import UNCALIBRATED
 from physiohmm.io.recordings import read_recording
 from physiohmm.io.tables import check_distinct, column_name
 from physiohmm.signals.annotations import Annotations
-from physiohmm.signals.clock import ClockTime
+from physiohmm.signals.clock import DAY, ClockTime
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.quality import no_usable_signal
 from physiohmm.signals.recording import Recording
@@ -29,6 +29,8 @@ from physiohmm.tasks.sleep.task import SleepTask
 
 Stages = str | Sequence[str] | Mapping[str, Sequence[str]]
 Table = pd.DataFrame | Path | str
+
+_TIME_OF_DAY, _CROPPED = "start_time_of_day", "seconds_cropped"
 
 
 def sleep_features(recording: Any, *, epoch: float = 30.0, **channels: Any) -> pd.DataFrame:
@@ -48,9 +50,13 @@ def sleep_features(recording: Any, *, epoch: float = 30.0, **channels: Any) -> p
         A row for each whole epoch, with `onset` in seconds and a column for each feature. A
         channel's features are NaN where it has no usable signal.
     """
-    table = extracted(sleep_task(epoch=epoch), as_recording(recording, channels))
+    signals = as_recording(recording, channels)
+    table = extracted(sleep_task(epoch=epoch), signals)
     frame = pd.DataFrame(table.columns())
     frame.attrs[UNCALIBRATED] = list(table.uncalibrated)
+    # So that labels can be aligned to these features. The date stays out, as it identifies people.
+    frame.attrs[_TIME_OF_DAY] = signals.start and signals.start.seconds % DAY
+    frame.attrs[_CROPPED] = signals.cropped
     return frame
 
 
@@ -88,13 +94,34 @@ def read_hypnogram(
         label_column=label_column,
         label_duration=label_duration,
     )
-    onsets, start = None, None
+    if recording is None:
+        return as_hypnogram(source, task, onsets=None).to_data_frame()
     if isinstance(recording, pd.DataFrame):
         onsets = as_feature_table(recording, task.settings.epoch).onsets
-    elif recording is not None:
-        header = as_recording(recording, {})
-        onsets, start = epoch_onsets(header.duration, task.settings.epoch), header.start
-    return as_hypnogram(source, task, onsets=onsets, start=start).to_data_frame()
+        return as_hypnogram(source, task, onsets=onsets, **clock_of(recording)).to_data_frame()
+    header = as_recording(recording, {})
+    if (
+        _is_from_mne(source)
+        and hasattr(recording, "annotations")
+        and source is recording.annotations
+    ):
+        # These count from the start of the file, whether or not the object has a date.
+        times = {"onset": source.onset - header.cropped, "duration": source.duration}
+        source = pd.DataFrame(times | {"label": list(source.description)})
+    onsets = epoch_onsets(header.duration, task.settings.epoch)
+    return as_hypnogram(
+        source, task, onsets=onsets, start=header.start, cropped=header.cropped
+    ).to_data_frame()
+
+
+def clock_of(features: object) -> dict[str, Any]:
+    """The `start` and `cropped` of the recording behind a DataFrame from `sleep_features`."""
+    attrs = getattr(features, "attrs", {})
+    seconds = attrs.get(_TIME_OF_DAY)
+    return {
+        "start": None if seconds is None else ClockTime(seconds),
+        "cropped": attrs.get(_CROPPED, 0.0),
+    }
 
 
 def sleep_task(**settings: Any) -> SleepTask:
@@ -157,16 +184,32 @@ def _from_frame(frame: pd.DataFrame, epoch: float, name: Path) -> tuple[FeatureT
 
 
 def as_hypnogram(
-    source: Any, task: SleepTask, name: str = "the labels", **alignment: Any
+    source: Any, task: SleepTask, name: str = "the labels", cropped: float = 0.0, **alignment: Any
 ) -> Annotations:
     """A file, a table, MNE annotations or one label for each epoch, as the task's stages."""
-    if isinstance(source, str | PathLike):
-        return task.read_hypnogram(Path(source), **alignment)
-    return task.read_hypnogram(Path(name), events=_events(source, name), **alignment)
+    if is_file := isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        events = read_annotations(path, task.settings.label_column)
+    else:
+        path, events = Path(name), _events(source, name)
+    if cropped and (is_file or _is_from_mne(source)):
+        clocks = alignment.get("start"), events.start if isinstance(events, Events) else None
+        # Without dates, two clocks are taken to lie within half a day of each other.
+        if not all(clock and (clock.date or cropped < DAY / 2) for clock in clocks):
+            raise InputError(
+                f"{path}: the recording was cropped by {cropped:g} s, and no clock says whether "
+                "these labels count from its old start or its new one. Set them as the annotations "
+                "of the Raw before cropping it, and use read_hypnogram(raw.annotations, raw)"
+            )
+    return task.read_hypnogram(path, events=events, **alignment)
+
+
+def _is_from_mne(source: object) -> bool:
+    return not isinstance(source, pd.DataFrame) and hasattr(source, "orig_time")
 
 
 def _events(source: Any, name: str) -> Events | LabelList:
-    if hasattr(source, "description") and hasattr(source, "orig_time"):
+    if _is_from_mne(source):
         start = source.orig_time and ClockTime.of(source.orig_time)
         return Events(source.onset, source.duration, _texts(source.description), start)
     if not isinstance(source, pd.DataFrame):

@@ -15,6 +15,7 @@ from physiohmm.api.frames import (
     as_feature_table,
     as_hypnogram,
     as_recording,
+    clock_of,
     extracted,
     sleep_task,
 )
@@ -308,6 +309,7 @@ class SleepStager(Model):
                     f"labels[{number}]",
                     onsets=table.onsets,
                     table_rows=rows,
+                    **clock_of(frame),
                 )
                 check_no_label_leak(name, table, reference.labels)
             if examples and (odd := sorted(set(table.names) ^ set(examples[0].features.names))):

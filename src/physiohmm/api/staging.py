@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from physiohmm.api.frames import as_recording, extracted
+from physiohmm.api.frames import as_feature_table, as_recording, extracted
 from physiohmm.api.model import Model, SleepStager, load_model
 from physiohmm.errors import InputError
 from physiohmm.io.stages import StageSet
@@ -96,8 +96,8 @@ def stage(
 
     Parameters
     ----------
-    raw : path, mne.io.Raw or Recording
-        Times count from its first sample.
+    raw : path, mne.io.Raw, Recording or DataFrame
+        Times count from its first sample. A DataFrame holds the features that `model` reads.
     eeg : str or list of str
         The EEG channel. The built-in model reads one.
     model : SleepStager or path, optional
@@ -123,15 +123,21 @@ def stage(
     stager = model if isinstance(model, Model) else load_model(model or builtin.PATH)
     if not isinstance(stager, SleepStager):
         raise InputError(f"this model is for {stager.task}, and does not stage sleep")
-    recording = as_recording(raw, channels if eeg is None else channels | {"eeg": eeg})
+    task = stager.sleep_task
+    if isinstance(raw, pd.DataFrame):
+        if model is None or eeg is not None or channels:
+            raise InputError("a DataFrame of features takes a `model`, and no channels")
+        recording = Recording(0, features=as_feature_table(raw, task.settings.epoch))
+    else:
+        recording = as_recording(raw, channels if eeg is None else channels | {"eeg": eeg})
     file = (
         raw if isinstance(raw, str | PathLike) else next(iter(getattr(raw, "filenames", ())), None)
     )
-    name, task = Path(file or "night").stem, stager.sleep_task
+    name = Path(file or "night").stem
     try:
         features, notes = (extracted(task, recording), ()) if model else _band_powers(recording)
         epoch = task.settings.epoch
-        if fault := lights_fault(lights, 0, features.onsets[-1] + epoch, epoch):
+        if fault := lights_fault(lights, features.onsets[0], features.onsets[-1] + epoch, epoch):
             raise InputError(fault)
         prediction = stager.prediction(features, decoder, name, seed)
     except InputError as error:

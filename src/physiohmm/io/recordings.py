@@ -68,7 +68,8 @@ def read_recording(
         )
         for role, names in channels.items()
     }
-    return Recording(contents.duration, start=file.start(), **by_role)
+    cropped = 0.0 if isinstance(source, str | PathLike) else float(source.first_time)
+    return Recording(contents.duration, start=file.start(), cropped=cropped, **by_role)
 
 
 def list_channels(path: Path | str) -> Contents:

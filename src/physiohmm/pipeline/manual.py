@@ -14,6 +14,7 @@ from physiohmm.io.archive import KINDS
 from physiohmm.models import settings
 from physiohmm.models.classifiers.scikit_learn import ScikitLearn
 from physiohmm.pipeline.settings import ChannelSettings, DatasetChoice, StudySettings
+from physiohmm.tasks.base import TASKS
 from physiohmm.tasks.settings import TaskSettings
 
 _HEAD = """# Settings
@@ -48,7 +49,7 @@ def settings_page() -> str:
     for owner in _owners():
         inherited = getattr(owner.__base__, "model_fields", {})
         rows = [
-            _row(name, field, field.description or _docstrings(owner)[name])
+            _row(name, field, field.description or _docstrings(owner).get(name, ""))
             for name, field in owner.model_fields.items()
             if name != "kind"
             and (name not in inherited or inherited[name].default != field.default)
@@ -79,7 +80,7 @@ def _row(name: str, field: FieldInfo, description: str) -> str:
     if not shown and default not in (None, (), {}):
         shown = f"`{json.dumps(default).strip(chr(34))}`"
     meaning = " ".join(description.split())
-    if choices := list(_choices(field.annotation)):
+    if choices := TASKS.names() if name == "task" else list(_choices(field.annotation)):
         meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
     return f"| `{name}` | {shown} | {meaning} |"
 

@@ -84,7 +84,7 @@ class StudySettings(ChannelSettings):
     """Settings of a study."""
 
     task: Annotated[str, BeforeValidator(_lower_case), AfterValidator(_known_task)]
-    """What is to be labelled: `sleep`, `hypnograms`, `beats`, `waves` or `segments`."""
+    """What is to be labelled."""
     samples: Path | None = None
     """The sample sheet. Like every path here, it is relative to the folder where you run."""
     dataset: Annotated[DatasetChoice | None, BeforeValidator(_named)] = None

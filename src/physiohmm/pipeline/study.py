@@ -142,6 +142,14 @@ class Study:
             for part in self.test_sets(model, fold)
         ]
 
+    def decoding_of(self, model: str, recording: str) -> str:
+        """The one of the model's `decodings` that labels a recording."""
+        for fold in self.folds(model):
+            for part, test in self.test_sets(model, fold).items():
+                if recording in test.recordings:
+                    return f"{model}/{fold}/{part}"
+        raise InputError(f"the model {model!r} labels no recording named {recording!r}")
+
     def audit_for(self, model: str | None = None, fold: str | None = None) -> str:
         """The name of the audit that a model's training, or a fold's decoding, has to wait for.
 

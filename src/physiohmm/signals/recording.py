@@ -47,6 +47,8 @@ class Recording:
     eeg, eog, emg, ecg : sequence of Channel
     start : ClockTime or None
         The clock time of the first sample.
+    cropped : float
+        The seconds that an MNE object has lost from the start of its file.
     beats : ndarray, shape (beats,), or None
         Times of heartbeats, in seconds.
     stretches : ndarray, shape (stretches, 2), or None
@@ -65,6 +67,7 @@ class Recording:
     ecg: Sequence[Channel] = field(default=(), metadata=_ROLE)
     _: KW_ONLY
     start: ClockTime | None = None
+    cropped: float = 0.0
     beats: Floats | None = None
     stretches: Floats | None = None
     features: FeatureTable | None = None

@@ -169,7 +169,10 @@ class Task(ABC, Generic[Features]):
     def new_predictor(
         self, settings: Any, examples: Sequence[Example[Features]], rng: np.random.Generator
     ) -> Untrained[Features]:
-        """Set up a model for these training recordings. `settings` is of one of the `kinds`."""
+        """Set up a model for these training recordings. `settings` is of one of the `kinds`.
+
+        Their references are indices into the task's `labels`, whatever each file's own were.
+        """
 
     def predict(
         self, model: TrainedModel, example: Example[Features], decoder: str, seed: int

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from physiohmm.errors import InputError
 from physiohmm.io.archive import INLINE
 from physiohmm.io.records import Example, Features
 from physiohmm.models.estimator import Estimator
@@ -37,8 +38,8 @@ class Predictor(ABC, Generic[Features, Model]):
         """After training, keep whatever `write_details` shows of the training recordings."""
 
     def score(self, examples: Sequence[Example[Features]], criterion: str) -> float:
-        """The likelihood, or minus the AIC or BIC, for a task that has the setting `selection`."""
-        raise NotImplementedError
+        """The likelihood, or minus the AIC or BIC, by which listed sizes may be chosen."""
+        raise InputError("this task chooses among listed values by kappa; remove `selection`")
 
     def describe_inputs(self) -> str:
         """Sentences for the report's methods, which follow the estimator's own."""

@@ -109,7 +109,16 @@ class ScikitLearnClassifier(Classifier[ScikitLearn, Floats, Floats, Rows, SkopsS
         if known.any():
             classifier = self.fitted
             with plugin_faults(f"the classifier {self.kind!r}"):
-                probabilities = classifier.predict_proba(sequence[known])
+                probabilities = np.asarray(classifier.predict_proba(sequence[known]), float)
+                is_whole = probabilities.shape == (known.sum(), seen.sum())
+                if not (
+                    is_whole
+                    and probabilities.min() >= 0
+                    and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)
+                ):
+                    raise InputError(
+                        "predict_proba must give a probability for each label, with a sum of 1"
+                    )
             scores[known] = -np.inf
             scores[np.ix_(known, seen)] = np.log((probabilities + self.floor) / self.shares[seen])
         return scores

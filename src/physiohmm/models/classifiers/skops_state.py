@@ -45,6 +45,8 @@ def state_of(classifier: Any, template: Any) -> SkopsState:
 
         schema = json.loads(archive.read(_SCHEMA), object_hook=renumbered)
     state = SkopsState(json.dumps(schema), files)
+    if "<lambda>" in state.schema or "<locals>" in state.schema:
+        raise InputError("a lambda cannot be stored; define a function at the top level instead")
     restored(state, template)
     return state
 

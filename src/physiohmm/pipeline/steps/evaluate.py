@@ -3,11 +3,14 @@
 import json
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from physiohmm.errors import InputError
 from physiohmm.io import archive
+from physiohmm.io.atomic import replacing
 from physiohmm.io.exports import write_table
 from physiohmm.io.ledger import Ledger
 from physiohmm.io.records import Audit
@@ -38,8 +41,7 @@ def evaluate(
         predictions.mkdir(parents=True)
         tables.mkdir()
         for outcome in outcomes:
-            table = outcome.prediction.to_data_frame(task.references(outcome))
-            write_table(predictions / f"{outcome.recording}.tsv", table)
+            _write_predictions(predictions / f"{outcome.recording}.tsv", task, outcome)
             task.export(predictions / outcome.recording, outcome.prediction.annotations)
         for title, table in (task.tables(outcomes) if outcomes else {}).items():
             write_table(tables / f"{title}.tsv", table)
@@ -53,6 +55,21 @@ def evaluate(
         log.info("%d recordings; kappa %s", len(outcomes), scores.get("kappa"))
         text = json.dumps(scores, indent=1, allow_nan=False, ensure_ascii=False)
         (draft / name / "metrics.json").write_text(text + "\n", encoding="utf-8")
+
+
+def prediction_table(study: Study, recording: str, decoded: str, audit: str, output: str) -> None:
+    """Write one recording's predictions again, for a user who asks for them as a target."""
+    findings: Audit = archive.load(audit)
+    if recording in findings.skipped:
+        raise InputError(f"{recording} was skipped: {findings.skipped[recording]}")
+    labels, outcomes = outcomes_of([decoded], findings, study.samples)
+    (outcome,) = (outcome for outcome in outcomes if outcome.recording == recording)
+    with replacing(output) as draft:
+        _write_predictions(draft, study.settings.new_task(labels), outcome)
+
+
+def _write_predictions(path: Path, task: Task[Any], outcome: Outcome) -> None:
+    write_table(path, outcome.prediction.to_data_frame(task.references(outcome)))
 
 
 def _metrics(

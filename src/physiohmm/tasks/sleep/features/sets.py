@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Floats
 from physiohmm.errors import plugin_faults
+from physiohmm.io.tables import column_name
 from physiohmm.registry import Registry
 from physiohmm.signals.epochs import cut
 from physiohmm.signals.quality import usable_epochs
@@ -94,7 +95,7 @@ def apply_to_epochs(
                         f"it must give one number for each of {len(epochs)} epochs, "
                         f"not the shape {np.shape(values)}"
                     )
-                title = f"{name}_{key}" if key != "" else name
+                title = column_name(f"{name}_{key}") if key != "" else name
                 column = columns.setdefault(title, np.full(len(onsets), np.nan))
                 column[some] = np.asarray(values, float)[: len(some)]
     return columns
