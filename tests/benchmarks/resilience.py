@@ -34,7 +34,7 @@ def demo(command, kills=()):
                 time.sleep(moment)
                 assert run.poll() is None, "the run ended before it could be killed"
                 os.killpg(run.pid, signal.SIGKILL)
-            done = list(Path(folder).glob("results/demo/work/**/*.npz"))
+            done = [log for log in Path(folder).glob("**/logs/**/*.log") if "Done" in log.read_text()]
             print(f"killed with {len(done)} steps done")
         began = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, **QUIET)
@@ -46,7 +46,7 @@ def main(wanted):
     print(f"two cores: {len(expected)} files in {seconds:.0f} s", flush=True)
     if "kills" in wanted:
         moments = random.Random(0)
-        kills = [moments.uniform(0.05, 0.22) * seconds for _ in range(10)]
+        kills = [moments.uniform(0.1, 0.3) * seconds for _ in range(10)]
         assert demo([*RUN, "--cores", "1"], kills)[0] == expected
         print("one core, killed ten times: the same bytes", flush=True)
     if "slurm" in wanted:
