@@ -34,7 +34,9 @@ def demo(command, kills=()):
                 time.sleep(moment)
                 assert run.poll() is None, "the run ended before it could be killed"
                 os.killpg(run.pid, signal.SIGKILL)
-            done = [log for log in Path(folder).glob("**/logs/**/*.log") if "Done" in log.read_text()]
+            done = [
+                log for log in Path(folder).glob("**/logs/**/*.log") if "Done" in log.read_text()
+            ]
             print(f"killed with {len(done)} steps done")
         began = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, **QUIET)
