@@ -8,7 +8,7 @@ import pybv
 import pytest
 from scipy.io import savemat
 
-from physiohmm.datasets.survey import Found, holds_own_stages
+from physiohmm.datasets.survey import Inventory, holds_own_stages
 from physiohmm.errors import InputError
 from physiohmm.io.hypnograms import read_hypnogram
 from physiohmm.io.recordings import list_channels, read_recording, recording_start, source_files
@@ -172,7 +172,7 @@ def test_triggers_are_no_stages(brainvision, codes):
             markers.write(f"Mk{number + 2}=Stimulus,{code},{300 * number + 1},1,0\n")
     with pytest.raises(InputError, match="none of its"):
         stages(brainvision)
-    assert not holds_own_stages(brainvision, Found())
+    assert not holds_own_stages(brainvision, Inventory())
     assert stage_set("aasm").index("S  1") is None
 
 

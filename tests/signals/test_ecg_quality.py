@@ -44,10 +44,10 @@ def test_no_beat_is_found_in_a_fault_and_few_are_lost_beside_it(fault):
 
 def test_beats_waves_and_heart_features_share_the_index():
     recording = Recording(360, ecg=[with_fault(LEAD, "motion")], beats=BEATS)
-    beats, (quality,) = BeatsTask().measure_with_quality(recording)
+    beats, (quality,) = BeatsTask().extract_features(recording)
     assert beats.missing[abs(BEATS - 180) < 60].all()
     assert quality.usable_share == pytest.approx(2 / 3, abs=0.03)
-    assert unusable_spans(WavesTask().measure(recording).signals[0]) == pytest.approx(
+    assert unusable_spans(WavesTask().extract_features(recording)[0].signals[0]) == pytest.approx(
         beats.unusable
     )
     missing = extract_features(replace(recording, beats=None), 30).missing
@@ -97,7 +97,7 @@ def test_the_sway_of_walking_is_no_flutter():
 def test_a_channel_without_a_heartbeat_is_refused():
     noise = Channel("II", FAULTS["pink"](60_000, 250, np.random.default_rng(0)), 250)
     with pytest.raises(InputError, match="does not look like an ECG"):
-        BeatsTask().measure(Recording(240, ecg=[noise]))
+        BeatsTask().extract_features(Recording(240, ecg=[noise]))
 
 
 @pytest.mark.parametrize("bpm", [320, 450, 600])

@@ -67,7 +67,7 @@ def test_a_clean_night_is_left_alone(eeg):
 
 def test_clean_excerpts_of_patients_are_left_alone(real_data):
     rows = read_samples(real_data / "slpdb-eeg/samples.tsv")
-    channels = [read_recording(row.signal, eeg=row.eeg).eeg[0] for row in rows]
+    channels = [read_recording(row.signal, eeg=row.channels.get("eeg", ())).eeg[0] for row in rows]
     marked = [np.isnan(screen(channel, "eeg", {}).channel.samples) for channel in channels]
     assert np.concatenate(marked).mean() < 0.02
 

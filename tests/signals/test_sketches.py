@@ -65,7 +65,9 @@ def test_real_cohorts_hold_only_their_known_copies(real_data, data, copies):
         if row.features:
             return sketches.table_sketch(read_features(row.features, 30)[0].values)
         parts = [sketches.beats_sketch(read_beats(row.beats))]
-        leads = read_recording(row.signal, ecg=row.ecg).ecg if row.signal else ()
+        leads = (
+            read_recording(row.signal, ecg=row.channels.get("ecg", ())).ecg if row.signal else ()
+        )
         return sketches.joined([*parts, *map(sketches.signal_sketch, leads)])
 
     rows = read_samples(real_data / data / "samples.tsv")
