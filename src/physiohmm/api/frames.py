@@ -177,7 +177,7 @@ def _from_frame(frame: pd.DataFrame, epoch: float, name: Path) -> tuple[FeatureT
         return table, notes
     # These are our own features, which keep the order that they have in a study of signals.
     names = tuple(title for title in header if title in table.names)
-    values = table.values[:, list(map(table.names.index, names))]
+    values = table.values_of(names)
     return replace(
         table, values=values, names=names, uncalibrated=tuple(frame.attrs[UNCALIBRATED])
     ), notes

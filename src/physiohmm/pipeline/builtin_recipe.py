@@ -32,7 +32,7 @@ def single_leads(samples: Sequence[Sample]) -> list[Example[FeatureTable]]:
         _, reference = task.annotate(sample, sample.annotation, table)
         for lead in LEADS:
             names = [n.replace("eeg1", lead).replace("share", "rel") for n in builtin.FEATURES]
-            values = table.values[:, [table.names.index(name) for name in names]]
+            values = table.values_of(names)
             features = FeatureTable(table.onsets, values, builtin.FEATURES)
             examples.append(
                 Example(f"{sample.recording} {lead}", sample.subject, features, reference)

@@ -40,6 +40,10 @@ class FeatureTable:
         onsets, values = self.onsets[kept], self.values[kept]
         return replace(self, onsets=onsets, values=values, spectrogram=picture)
 
+    def values_of(self, names: Sequence[str]) -> Floats:
+        """(epochs, names) the named features, in that order."""
+        return self.values[:, list(map(self.names.index, names))]
+
     def columns(self) -> dict[str, Floats]:
         """`onset` and each feature by name, each (epochs,)."""
         return {"onset": self.onsets} | dict(zip(self.names, self.values.T, strict=True))

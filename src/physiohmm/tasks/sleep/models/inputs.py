@@ -107,7 +107,7 @@ class Inputs:
                 "and this model has `amplitude: absolute`; declare the unit under `units`, or "
                 "correct the header"
             )
-        return _in_order(table, self.names)
+        return table.values_of(self.names)
 
 
 def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) -> Inputs:
@@ -117,7 +117,7 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
     names, stride = tables[0].names, 1 + sum(len(table.onsets) for table in tables) // _MOST_ROWS
     gain = np.isin(names, moving := gain_dependent(names))
     low, middle, high = night_quantiles(
-        np.concatenate([_in_order(table, names)[::stride] for table in tables])
+        np.concatenate([table.values_of(names)[::stride] for table in tables])
     )
     tailed = ~gain & (middle > low) & (high + low - 2 * middle > _SKEWED * (high - low))
     margin = np.where(tailed, (middle - low) / 4, 1.0)
@@ -126,10 +126,6 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
     spreads = np.array([np.ptp(night_quantiles(inputs.values(t)), axis=0) for t in tables])
     usual = night_quantiles(np.where(spreads > 0, spreads, np.nan))[1]
     return replace(inputs, spread=np.nan_to_num(usual, nan=np.inf))
-
-
-def _in_order(table: FeatureTable, names: Sequence[str]) -> Floats:
-    return table.values[:, list(map(table.names.index, names))]
 
 
 def night_quantiles(values: Floats) -> Floats:
