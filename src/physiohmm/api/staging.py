@@ -21,6 +21,7 @@ from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.bands import measure_bands
 from physiohmm.tasks.sleep.models import builtin
 from physiohmm.tasks.sleep.scoring import tables
+from physiohmm.tasks.sleep.scoring.review import review_table
 from physiohmm.tasks.sleep.scoring.statistics import Lights, lights_fault
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class StagedNight:
     @cached_property
     def review(self) -> pd.DataFrame:
         """The doubtful stretches, those with the most expected errors first."""
-        return tables.review_table([self.outcome])
+        return review_table([self.outcome])
 
     @property
     def unusual(self) -> bool:

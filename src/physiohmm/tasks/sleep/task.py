@@ -168,11 +168,12 @@ class SleepTask(Task[FeatureTable]):
 
     def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
         from physiohmm.tasks.sleep.scoring import tables
+        from physiohmm.tasks.sleep.scoring.review import review_table
 
         stages = self.stages_named(outcomes[0].prediction.annotations.names)
         return {
             "sleep_statistics": tables.statistics_table(outcomes, stages),
-            "review": tables.review_table(outcomes),
+            "review": review_table(outcomes),
             "nights": tables.nights_table(outcomes),
         }
 

@@ -11,7 +11,8 @@ from physiohmm.models.prediction import Outcome
 from physiohmm.reporting import style
 from physiohmm.reporting.hypnogram import draw_hypnogram, stage_colours, stage_order
 from physiohmm.signals.epochs import runs
-from physiohmm.tasks.sleep.scoring.tables import review_table, scored_labels, unscored_epochs
+from physiohmm.tasks.sleep.scoring.review import review_table
+from physiohmm.tasks.sleep.scoring.tables import scored_labels, unscored_epochs
 
 REVIEWED = 5
 

@@ -18,7 +18,8 @@ from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.models.inputs import night_quantiles
 from physiohmm.tasks.sleep.report import agreement
 from physiohmm.tasks.sleep.report.figure import REVIEWED, night_figure, time_axis
-from physiohmm.tasks.sleep.scoring.tables import nights_table, review_table
+from physiohmm.tasks.sleep.scoring.review import review_table
+from physiohmm.tasks.sleep.scoring.tables import nights_table
 from physiohmm.wording import counted, listed
 
 _MOST_FEATURES = 15

@@ -1,4 +1,4 @@
-"""The cohort's table of sleep statistics, its agreement with the reference, and what to review."""
+"""The cohort's table of sleep statistics, and its agreement with the reference."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -19,7 +19,6 @@ from physiohmm.tasks.sleep.scoring.statistics import (
 )
 
 _ESTIMATES = ["decoded", "mean", "low", "high", "reference"]
-_DOUBTFUL = 0.7
 # What each missing minute could add a minute to, besides the minutes in each stage.
 _TOTALS = ("total_sleep_time", "wake_after_sleep_onset")
 
@@ -105,27 +104,6 @@ def statistics_agreement(statistics: pd.DataFrame) -> dict[str, Any]:
                 "limits": [number(errors.mean() - reach), number(errors.mean() + reach)],
             }
     return agreement
-
-
-def review_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
-    """Each night's runs of doubtful epochs, those with the most expected errors first."""
-    columns = ["recording", "rank", "onset", "duration", "label", "alternative", "expected_errors"]
-    return pd.DataFrame([row for night in outcomes for row in _doubtful(night)], columns=columns)
-
-
-def _doubtful(outcome: Outcome) -> Iterator[tuple[object, ...]]:
-    hypnogram, probabilities = outcome.prediction.annotations, outcome.prediction.probabilities
-    confidence = probabilities[np.arange(len(hypnogram.labels)), hypnogram.labels]
-    doubtful = (confidence < _DOUBTFUL) & ~unscored_epochs(outcome.prediction)
-    edges = np.flatnonzero(np.diff(doubtful, prepend=False, append=False))
-    runs = sorted(map(slice, edges[::2], edges[1::2]), key=lambda run: (confidence[run] - 1).sum())
-    for rank, run in enumerate(runs, 1):
-        label = np.bincount(hypnogram.labels[run]).argmax()
-        rivals = probabilities[run].sum(axis=0)
-        rivals[label] = -1
-        times = hypnogram.onsets[run.start], hypnogram.durations[run].sum()
-        names = hypnogram.names[label], hypnogram.names[rivals.argmax()]
-        yield outcome.recording, rank, *times, *names, round((1 - confidence[run]).sum(), 3)
 
 
 def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
