@@ -133,8 +133,7 @@ def run_job(study, stamps, rule, name):
             train.train(settings, fold, study.shares(model)[part], prepared, stamp, output)
         case "select":
             parts = [work("train", f"{name}/{share}") for share in study.shares(model)]
-            kept = trained_on if fold == "all" else []
-            select.select(settings, rows, prepared, parts, kept, audited, stamp, output)
+            select.select(settings, rows, prepared, parts, trained_on, audited, stamp, output)
         case "decode":
             test, audited = (
                 study.test_sets(model, fold)[part],
@@ -163,7 +162,7 @@ def fit(task, settings, examples, seeds=None):
         training.train_parts(archive.load(io.BytesIO(prepared)), range(settings.n_parts), seeds)
     )
     return stored(
-        training.combine(task, archive.load(io.BytesIO(prepared)), parts, examples)
+        training.combine(task, archive.load(io.BytesIO(prepared)), parts, examples, seeds)
     ).predictor
 
 

@@ -45,14 +45,13 @@ rule train:
 
 
 rule select:
-    """Pick a fold's best start, or fit the chain over its networks."""
+    """Pick a fold's best start or join its networks, and calibrate the model."""
     input:
         prepared=f"{WORK}/quantize/{{model}}/{{fold}}.npz",
         parts=lambda w: expand(rules.train.output.parts, **w, share=STUDY.shares(w.model)),
-        # The model that is kept records what it was trained on.
         examples=lambda w: expand(
             rules.annotate.output.examples,
-            batch=STUDY.training_batches(w.model, w.fold) if w.fold == "all" else [],
+            batch=STUDY.training_batches(w.model, w.fold),
         ),
         audit=lambda w: f"{WORK}/audit/{STUDY.audit_for(w.model)}.npz",
         stamp=RUN.stamp("quantize", "{model}/{fold}"),

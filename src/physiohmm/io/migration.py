@@ -116,7 +116,6 @@ def _hybrid_sleep(kind: str, old: Node, settings: Node) -> Node:
         network_weight=weights["trust"],
         stickiness=weights["stickiness"],
         linear_weight=weights["linear"],
-        variation=_node("PathVariation", spread=old["variation"]),
     )
     classifier = _node("Ensemble", **old["panel"]["fields"])
     estimator = _estimator(

@@ -9,12 +9,11 @@ import numpy as np
 
 from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.errors import InputError
-from physiohmm.markov import HiddenModel, ImpossibleSequenceError
+from physiohmm.markov import HiddenModel, ImpossibleSequenceError, MealyHMM, Scores
 from physiohmm.models.curves import TrainingCurve
 from physiohmm.models.settings import Trained
 from physiohmm.models.training_set import Input, TrainingSet
 from physiohmm.models.transitions import NamedChain
-from physiohmm.models.variation import PathVariation
 
 Settings = TypeVar("Settings", bound=Trained)
 Prepared = TypeVar("Prepared")
@@ -63,6 +62,10 @@ class Estimator(ABC, Generic[Settings, Input, Prepared, Part]):
     def combine(self, prepared: Prepared, parts: Sequence[Part]) -> None:
         """Finish training: keep the best start, or join the members."""
 
+    def held_out(self, prepared: Prepared, parts: Sequence[Part]) -> list[tuple[Self, set[str]]]:
+        """After `combine`: any parts as models of their own, with the groups that each left out."""
+        return []
+
     @abstractmethod
     def predict_proba(self, sequence: Input) -> Floats:
         """Each step's probability of each label, shape (time, labels)."""
@@ -107,15 +110,32 @@ class Lattice:
         Each state's label.
     no_chain : ndarray, shape (time, labels)
         In proportion to each label's probability without the chain.
-    variation : PathVariation or None
-        How whole sequences depart from the model, if that was learnt.
+    second_opinions : tuple of ndarray, shape (time, labels)
+        Like `no_chain`, from any further classifiers.
     """
 
     model: HiddenModel
     log_scores: Floats
     state_labels: Integers
     no_chain: Floats
-    variation: PathVariation | None = None
+    second_opinions: tuple[Floats, ...] = ()
+
+    @classmethod
+    def of_arcs(
+        cls, initial: Floats, arcs: Floats, no_chain: Floats, *second_opinions: Floats
+    ) -> Self:
+        """With a state for each label, and log-scores `arcs` (time, from, to)."""
+        n = len(initial)
+        # Even transitions add the same to every path.
+        model = MealyHMM(initial, np.full((n, n), 1 / n), Scores(n * n))
+        return cls(model, arcs, np.arange(n), no_chain, second_opinions)
+
+    def allowed_states(self, possible: Booleans | None) -> Booleans | None:
+        """(time, states) for `possible` (time, labels). A label without a state binds nothing."""
+        if possible is None:
+            return None
+        wanted = possible[:, self.state_labels]
+        return np.asarray(wanted | ~wanted.any(axis=1, keepdims=True))
 
     def state_posteriors(self, allowed: Booleans | None = None) -> Floats:
         """(time, states) by forward-backward. `allowed` (time, states) limits the paths."""
@@ -124,10 +144,10 @@ class Lattice:
         except ImpossibleSequenceError:
             raise InputError("the model's topology leaves no path through this recording") from None
 
-    def posteriors(self) -> Floats:
+    def posteriors(self, allowed: Booleans | None = None) -> Floats:
         """(time, labels) probabilities."""
         return np.asarray(
-            self.state_posteriors() @ np.eye(self.no_chain.shape[1])[self.state_labels]
+            self.state_posteriors(allowed) @ np.eye(self.no_chain.shape[1])[self.state_labels]
         )
 
     def viterbi(self, allowed: Booleans | None = None) -> Integers:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
@@ -21,21 +22,11 @@ Member = TypeVar("Member")
 
 
 @dataclass(frozen=True)
-class HeldOut(Generic[Output]):
-    """A classifier's `scores` of sequences whose `labels` it was not trained on."""
-
-    scores: Sequence[Output]
-    labels: Sequence[Integers]
-    n_groups: int
-
-
-@dataclass(frozen=True)
-class ClassifierFit(Generic[Output]):
+class ClassifierFit:
     """How a classifier's training went, and the `defaults` that its open settings took."""
 
     curves: list[TrainingCurve]
     defaults: dict[str, object] = field(default_factory=dict)
-    held_out: HeldOut[Output] | None = None
 
 
 class Classifier(ABC, Generic[Settings, Input, Output, Prepared, Member]):
@@ -56,8 +47,14 @@ class Classifier(ABC, Generic[Settings, Input, Output, Prepared, Member]):
     @abstractmethod
     def combine(
         self, settings: Settings, prepared: Prepared, members: Sequence[Member]
-    ) -> ClassifierFit[Output]:
+    ) -> ClassifierFit:
         """Keep the members, and finish training."""
+
+    def held_out(
+        self, settings: Settings, prepared: Prepared, members: Sequence[Member]
+    ) -> list[tuple[Self, set[str]]]:
+        """Any members as classifiers of their own, each with the groups that it never saw."""
+        return []
 
     @abstractmethod
     def log_scores(self, sequence: Input) -> Output:
@@ -72,10 +69,8 @@ class Chain(ABC, Generic[Output]):
     """Turns a classifier's scores into a distribution over paths."""
 
     @abstractmethod
-    def fitted(
-        self, labels: Sequence[Integers], held_out: HeldOut[Output] | None
-    ) -> tuple["Chain[Output]", list[TrainingCurve]]:
-        """The chain for these training labels, each (time,), and the curve of any optimisation."""
+    def fitted(self, labels: Sequence[Integers]) -> Self:
+        """The chain for these training labels, each (time,)."""
 
     @abstractmethod
     def lattice(self, scores: Output) -> Lattice:
@@ -128,13 +123,11 @@ class CountedChain(Chain[Floats]):
     def evidence_weight(self) -> float:
         return self.weight
 
-    def fitted(
-        self, labels: Sequence[Integers], held_out: HeldOut[Floats] | None
-    ) -> tuple[Self, list[TrainingCurve]]:
+    def fitted(self, labels: Sequence[Integers]) -> Self:
         hmm = self.hmm
         exits = np.ones(hmm.n_states, bool) if hmm.final is None else hmm.final
         topology = Topology(hmm.initial > 0, hmm.transitions > 0, exits)
-        return replace(self, hmm=starts.hmm_from_paths(labels, topology, hmm.emissions)), []
+        return replace(self, hmm=starts.hmm_from_paths(labels, topology, hmm.emissions))
 
     def lattice(self, scores: Floats) -> Lattice:
         owners = self.state_labels
@@ -180,8 +173,18 @@ class HybridEstimator(
 
     def combine(self, prepared: tuple[Any, Sequence[Integers]], parts: Sequence[Any]) -> None:
         fit = self.classifier.combine(self.settings, prepared[0], parts)
-        self.chain, chain_curves = self.chain.fitted(prepared[1], fit.held_out)
-        self.settings, self.curves = self.settings.filled(fit.defaults), fit.curves + chain_curves
+        self.chain = self.chain.fitted(prepared[1])
+        self.settings, self.curves = self.settings.filled(fit.defaults), fit.curves
+
+    def held_out(
+        self, prepared: tuple[Any, Sequence[Integers]], parts: Sequence[Any]
+    ) -> list[tuple[Self, set[str]]]:
+        models = []
+        for classifier, groups in self.classifier.held_out(self.settings, prepared[0], parts):
+            model = copy(self)
+            model.classifier = classifier
+            models.append((model, groups))
+        return models
 
     def lattice(self, sequence: Input) -> Lattice:
         return self.chain.lattice(self.classifier.log_scores(sequence))

@@ -208,6 +208,8 @@ class Hybrid(Trained):
     """Units in a network's first hidden layer."""
     passes: Annotated[int, count(1000)] | None = None
     """Passes over the training data; for beats, rounds of boosting."""
+    pretrained: bool | None = None
+    """Sleep: start from the built-in model. By default it does so wherever it can."""
 
     @property
     def n_parts(self) -> int:

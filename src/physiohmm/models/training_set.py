@@ -32,6 +32,8 @@ class TrainingSet(Generic[Input]):
         Each sequence's subject.
     trusted : sequence of ndarray, shape (time,), or None
         False where a label was only guessed.
+    augmented : TrainingSet or None
+        Altered copies of the sequences, which an estimator may learn from too.
     """
 
     sequences: Sequence[Input]
@@ -39,6 +41,7 @@ class TrainingSet(Generic[Input]):
     names: tuple[str, ...]
     groups: Sequence[str] | None = None
     trusted: Sequence[Array] | None = None
+    augmented: "TrainingSet[Input] | None" = None
 
     @property
     def n_labelled(self) -> int:
@@ -61,6 +64,16 @@ class TrainingSet(Generic[Input]):
     def stride(self) -> int:
         """Scalers and codebooks see every nth step, so that a large cohort costs no more."""
         return 1 + sum(map(len, self.labels)) // _MOST_ROWS
+
+    def with_augmented(self) -> "TrainingSet[Input]":
+        """One set in memory, of the sequences and their altered copies."""
+        sets = [self, *([self.augmented] if self.augmented else [])]
+        return TrainingSet(
+            [sequence for part in sets for sequence in part.sequences],
+            [labels for part in sets for labels in part.labels],
+            self.names,
+            [group for part in sets for group in part.groups or ()] or None,
+        )
 
     def sample(self, arrays: Sequence[Array]) -> Array:
         """Every `stride`-th row of one array for each sequence, joined."""

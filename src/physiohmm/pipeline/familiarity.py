@@ -4,10 +4,9 @@ from collections.abc import Set
 from hashlib import sha256
 
 from physiohmm.io.records import Facts
-from physiohmm.signals.sketches import Sketch
+from physiohmm.signals.sketches import LEAST_KNOWN, Sketch
 
 _HASHES_KEPT = 160  # of each training recording's sketch, in a model
-_LEAST_KNOWN = 3  # of those, which are too sparse to recur together by chance
 
 
 def training_digests(facts: Facts, dataset: str | None) -> set[str]:
@@ -25,7 +24,7 @@ def was_trained_on(trained_on: Set[str], facts: Facts, dataset: str | None) -> b
     """
     return bool(
         _file_digests(facts) & trained_on
-        or len(_hexadecimal(facts.sketch) & trained_on) >= _LEAST_KNOWN
+        or len(_hexadecimal(facts.sketch) & trained_on) >= LEAST_KNOWN
         or (dataset and digest(f"{dataset}/{facts.subject}") in trained_on)
     )
 

@@ -17,6 +17,9 @@ from physiohmm.signals.recording import Channel
 
 Sketch = NDArray[np.uint64]
 
+LEAST_KNOWN = 3
+"""So many of the few hashes that a model keeps of a recording do not recur together by chance."""
+
 _SIZE = 2048
 _LEAST_SHARED = 6  # hashes, for two recordings to count as one
 _RUN = 16  # peaks or bouts

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from physiohmm.errors import InputError
 from physiohmm.io.archive import INLINE
@@ -33,6 +33,18 @@ class Predictor(ABC, Generic[Features, Model]):
     def feature_names(self) -> tuple[str, ...]:
         """The named features that it reads, if the task's have names."""
         return ()
+
+    @property
+    def needs_calibration(self) -> bool:
+        """Whether training ends with `calibrate`."""
+        return False
+
+    def calibrate(self, held_out: Sequence[tuple[Self, Sequence[Example[Features]]]]) -> None:
+        """Learn how far to trust the model, from others like it and recordings new to them."""
+
+    def knows(self, example: Example[Features]) -> bool:
+        """Whether it can tell by itself that it was trained on this recording or its subject."""
+        return False
 
     def summarize(self, examples: Sequence[Example[Features]]) -> None:
         """After training, keep whatever `write_details` shows of the training recordings."""

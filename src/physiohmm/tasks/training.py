@@ -1,6 +1,8 @@
 """Training a task's model, in the three steps that a study runs as jobs and `fit` in a row."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -21,6 +23,7 @@ Examples = Sequence[Example[Any]]
 
 _INNER_FOLDS = 3
 _ENOUGH_FOR_ONE_FOLD = 30  # subjects
+_ENOUGH_HELD_OUT = 30  # subjects
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def fit(task: Task[Any], settings: Trained, examples: Examples, seeds: Seeds) ->
     """Train in this process, to the same model as a study's jobs give."""
     prepared = prepare(task, settings, examples, seeds, try_sizes(task, settings, examples, seeds))
     parts = train_parts(prepared, range(settings.n_parts), seeds)
-    return combine(task, prepared, parts, examples)
+    return combine(task, prepared, parts, examples, seeds)
 
 
 def prepare(
@@ -71,14 +74,50 @@ def train_parts(prepared: PreparedModel, parts: Iterable[int], seeds: Seeds) -> 
 
 
 def combine(
-    task: Task[Any], prepared: PreparedModel, parts: Mapping[int, object], examples: Examples
+    task: Task[Any],
+    prepared: PreparedModel,
+    parts: Mapping[int, object],
+    examples: Examples,
+    seeds: Seeds,
+    *,
+    is_kept: bool = True,
 ) -> TrainedModel:
-    """The finished model. A model that is only tested, and not kept, needs no `examples`."""
-    predictor = prepared.predictor
-    predictor.estimator.combine(prepared.data, [parts[number] for number in sorted(parts)])
-    if examples:
+    """The finished model. One that is only tested, and not kept, is not summarised."""
+    predictor, ordered = prepared.predictor, [parts[number] for number in sorted(parts)]
+    predictor.estimator.combine(prepared.data, ordered)
+    if predictor.needs_calibration:
+        members = list(held_out_members(prepared, ordered, examples))
+        settings = predictor.estimator.settings
+        predictor.calibrate(members or list(_inner_folds(task, settings, examples, seeds)))
+    if is_kept:
         predictor.summarize(examples)
     return trained_model(task, predictor, prepared.trials)
+
+
+def held_out_members(
+    prepared: PreparedModel, parts: Sequence[object], examples: Examples
+) -> Iterator[tuple[Predictor[Any, Any], Examples]]:
+    """Each member of a trained ensemble as a predictor, with the examples that it left out."""
+    for estimator, subjects in prepared.predictor.estimator.held_out(prepared.data, parts):
+        member = copy(prepared.predictor)
+        member.estimator = estimator
+        yield member, _split(examples, subjects)[1]
+
+
+def _inner_folds(
+    task: Task[Any], settings: Trained, examples: Examples, seeds: Seeds
+) -> Iterator[tuple[Predictor[Any, Any], Examples]]:
+    """Models of most of the subjects, each with the examples of the others."""
+    scored = {e.subject for e in examples if e.reference and (e.reference.labels >= 0).any()}
+    n_held_out = 0
+    for fold in subject_folds(scored, _INNER_FOLDS, seeds.seed + 1):
+        if len(scored) < 2 or n_held_out >= _ENOUGH_HELD_OUT:
+            return
+        train, test = _split(examples, fold)
+        n_held_out += len(fold)
+        # A part of a tiny cohort may be too little to train on, though the whole is not.
+        with suppress(InputError):
+            yield _from_one_start(task, settings, train, seeds.rng("calibration")), test
 
 
 def trained_model(
@@ -111,10 +150,22 @@ def _splits(examples: Examples, seeds: Seeds) -> list[tuple[Examples, Examples]]
     if len(subjects) < 2:
         raise InputError("choosing among a list of values needs two training subjects or more")
     folds = subject_folds(subjects, _INNER_FOLDS, seeds.seed + 1)
-    return [
-        ([e for e in examples if e.subject not in fold], [e for e in examples if e.subject in fold])
-        for fold in (folds[:1] if len(subjects) >= _ENOUGH_FOR_ONE_FOLD else folds)
-    ]
+    kept = folds[:1] if len(subjects) >= _ENOUGH_FOR_ONE_FOLD else folds
+    return [_split(examples, fold) for fold in kept]
+
+
+def _split(examples: Examples, tested: Container[str]) -> tuple[Examples, Examples]:
+    train = [example for example in examples if example.subject not in tested]
+    return train, [example for example in examples if example.subject in tested]
+
+
+def _from_one_start(
+    task: Task[Any], settings: Trained, examples: Examples, rng: np.random.Generator
+) -> Predictor[Any, Any]:
+    quick = settings.model_copy(update={"restarts": 1} if isinstance(settings, Generative) else {})
+    predictor, data = task.new_predictor(quick, examples, rng)
+    predictor.estimator.fit(data, rng)
+    return predictor
 
 
 def _score(
@@ -127,10 +178,7 @@ def _score(
     outcomes, fits = [], []
     for train, test in splits:
         rng = seeds.rng("selection")
-        predictor, data = task.new_predictor(
-            settings.model_copy(update={"restarts": 1}), train, rng
-        )
-        predictor.estimator.fit(data, rng)
+        predictor = _from_one_start(task, settings, train, rng)
         if criterion != "kappa":
             fits.append(predictor.score(test, criterion))
             continue

@@ -1,7 +1,9 @@
 """An ensemble of convolutional networks, with a linear discriminant beside it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -18,11 +20,13 @@ from physiohmm.models.classifiers.network import (
 )
 from physiohmm.models.conditional_chain import ClassifierScores
 from physiohmm.models.curves import TrainingCurve
-from physiohmm.models.hybrid import Classifier, ClassifierFit, HeldOut
+from physiohmm.models.hybrid import Classifier, ClassifierFit
 from physiohmm.models.settings import Hybrid
 from physiohmm.models.training_set import Mapped, TrainingSet, count_labelled, with_context
 
 Data = TrainingSet[Floats]
+Prepared = tuple[Data, int, tuple[int, ...]]
+"""The sequences with their altered copies, the labelled steps without those, and the dilations."""
 Member = tuple[Network, Floats]
 """A network, and its log-likelihood as training went on."""
 
@@ -31,78 +35,88 @@ _DILATIONS = (1, 2, 4, 8, 16, 32)
 _REACH = 5
 _STEPS_FOR_CONTEXT = 3000  # It doubles the discriminant's inputs.
 _SHARES = 10
-_BLOCK = 40
+_HELD_OUT = 32  # subjects for calibration, if the members can spare so many
 
 
 @stored
 @dataclass(eq=False, repr=False)
-class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Data, Member]):
-    """Each network leaves out some subjects, whose scores the chain is then fitted to.
+class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
+    """Each network leaves out some subjects, on whom the model can then be calibrated.
 
     Sequences are standardised arrays of shape (time, features), with rows of NaN where missing.
 
     Attributes
     ----------
+    drift : float
+        In training, the standard deviation of the offset that each crop's inputs get.
     networks : list of Network
     discriminant : Discriminant
     reach : int
         The discriminant also sees means over so many steps on either side.
     """
 
+    drift: float = 0.7
     networks: list[Network] = field(init=False)
     discriminant: Discriminant = field(init=False)
     reach: int = field(init=False)
 
-    def prepare(self, settings: Hybrid, data: Data, rng: np.random.Generator) -> Data:
+    def prepare(self, settings: Hybrid, data: Data, rng: np.random.Generator) -> Prepared:
         has_context = data.n_labelled >= _STEPS_FOR_CONTEXT and settings.context is not False
         self.reach = _REACH if has_context else 0
-        return replace(data, sequences=list(data.sequences))
+        usual_length = 0 if settings.context is False else np.median(list(map(len, data.labels)))
+        dilations = tuple(dilation for dilation in _DILATIONS if dilation < usual_length)
+        return data.with_augmented(), data.n_labelled, dilations
 
     def train_member(
-        self, settings: Hybrid, prepared: Data, member: int, rng: np.random.Generator
+        self, settings: Hybrid, prepared: Prepared, member: int, rng: np.random.Generator
     ) -> Member:
-        labels = _usable_labels(prepared, _left_out(prepared, member))
-        usual_length = 0 if settings.context is False else np.median(list(map(len, labels)))
+        data, n_labelled, dilations = prepared
         config = TrainingConfig(
             settings.hidden,
-            updates_for(count_labelled(labels), settings.passes),
-            tuple(dilation for dilation in _DILATIONS if dilation < usual_length),
-            rate=5e-3,
+            updates_for(n_labelled, settings.passes),
+            dilations,
             decay=0.4,
-            drift=0.7,
+            drift=self.drift,
             channels=-(-3 * settings.hidden // 8),
             chained=2,
         )
-        return fit_network(prepared.sequences, labels, len(prepared.names), config, rng)
+        labels = _usable_labels(data, _left_out(data, settings.members, member))
+        return fit_network(data.sequences, labels, len(data.names), config, rng)
 
     def combine(
-        self, settings: Hybrid, prepared: Data, members: Sequence[Member]
-    ) -> ClassifierFit[ClassifierScores]:
-        data, weights = prepared, prepared.sample_weights()
+        self, settings: Hybrid, prepared: Prepared, members: Sequence[Member]
+    ) -> ClassifierFit:
+        data, n_labelled, _ = prepared
+        self.networks = [network for network, _ in members]
+        (self.discriminant,) = self._discriminants(data, [set()])
+        return ClassifierFit(
+            [TrainingCurve(history, "scheduled", True, group="networks") for _, history in members],
+            {"passes": default_passes(n_labelled), "context": True},
+        )
+
+    def held_out(
+        self, settings: Hybrid, prepared: Prepared, members: Sequence[Member]
+    ) -> list[tuple[Self, set[str]]]:
+        data, alone = prepared[0], []
+        groups = [_left_out(data, settings.members, n) for n in range(min(len(members), _SHARES))]
+        fits = zip(self.networks, self._discriminants(data, groups), groups, strict=False)
+        for number, (network, discriminant, left_out) in enumerate(fits):
+            if left_out not in groups[:number]:
+                member = copy(self)
+                member.networks, member.discriminant = [network], discriminant
+                alone.append((member, left_out))
+        return alone
+
+    def _discriminants(self, data: Data, left_out: Sequence[set[str]]) -> Iterator[Discriminant]:
+        """One without each of these sets of groups."""
+        weights = data.sample_weights()
         rows = data.sample(
             Mapped(lambda values: with_context(values, self.reach).astype("f4"), data.sequences)
         )
-
-        def discriminant(left_out: Sequence[Booleans]) -> Discriminant:
-            known = data.sample(_usable_labels(data, left_out))
+        for groups in left_out:
+            known = data.sample(_usable_labels(data, groups))
             shares = np.eye(len(data.names))[known] * (1 if weights is None else weights[:, None])
-            return fit_discriminant(rows[known >= 0], shares[known >= 0], data.shrinkage)
-
-        scores, unseen = [], []
-        for member, (network, _) in enumerate(members):
-            left_out = _left_out(data, member)
-            self.networks, self.discriminant = [network], discriminant(left_out)
-            for sequence, labels, mask in zip(data.sequences, data.labels, left_out, strict=True):
-                if (labels[mask] >= 0).any():
-                    scores.append(self.log_scores(sequence))
-                    unseen.append(np.where(mask, labels, -1))
-        self.networks = [network for network, _ in members]
-        self.discriminant = discriminant(list(map(_missing, data.sequences)))
-        return ClassifierFit(
-            [TrainingCurve(history, "scheduled", True, group="networks") for _, history in members],
-            {"passes": default_passes(data.n_labelled), "context": True},
-            HeldOut(scores, unseen, data.n_groups),
-        )
+            yield fit_discriminant(rows[known >= 0], shares[known >= 0], data.shrinkage)
 
     def log_scores(self, sequence: Floats) -> ClassifierScores:
         """The networks' log-probabilities are averaged."""
@@ -127,24 +141,23 @@ def _missing(sequence: Floats) -> Booleans:
     return np.isnan(sequence[:, 0])
 
 
-def _left_out(data: Data, member: int) -> list[Booleans]:
-    """The steps that a network leaves out: whole subjects, or stretches of a lone one."""
+def _left_out(data: Data, n_members: int, member: int) -> set[str]:
+    """The subjects that a network leaves out: a third to a tenth of those with labels."""
     assert data.groups is not None
-    subjects = {name: number for number, name in enumerate(sorted(set(data.groups)))}
-    shares = min(_SHARES, len(subjects)) if len(subjects) > 1 else _SHARES
-    masks = []
-    for sequence, labels, subject in zip(data.sequences, data.labels, data.groups, strict=True):
-        so_far = np.cumsum((labels >= 0) & ~_missing(sequence))
-        block = max(1, min(_BLOCK, so_far[-1] // (2 * shares)))
-        groups = so_far // block if len(subjects) == 1 else subjects[subject]
-        masks.append(np.broadcast_to(groups % shares == member % shares, labels.shape))
-    return masks
+    cases = zip(data.groups, _usable_labels(data, set()), strict=True)
+    subjects = sorted({subject for subject, labels in cases if (labels >= 0).any()})
+    shares = max(3, n_members, n_members * len(subjects) // _HELD_OUT)
+    shares = min(shares, _SHARES, len(subjects))
+    return set(subjects[member % shares :: shares]) if shares > 1 else set()
 
 
-def _usable_labels(data: Data, left_out: Sequence[Booleans]) -> list[Integers]:
+def _usable_labels(data: Data, left_out: set[str]) -> list[Integers]:
     """The labels of steps that have signal and are not left out, and -1 elsewhere."""
-    cases = zip(data.sequences, data.labels, left_out, strict=True)
-    usable = [np.where(_missing(sequence) | mask, -1, labels) for sequence, labels, mask in cases]
+    assert data.groups is not None
+    usable = [
+        np.where(_missing(sequence) | (group in left_out), -1, labels)
+        for sequence, labels, group in zip(data.sequences, data.labels, data.groups, strict=True)
+    ]
     if not count_labelled(usable):
         raise InputError("too few scored epochs with usable signal to train a hybrid model")
     return usable

@@ -13,7 +13,8 @@ from physiohmm.arrays import Floats, Integers
 from physiohmm.io.archive import stored
 
 _CROP = 96
-_CROPS_AT_ONCE = 8
+_CROPS_AT_ONCE = 16
+STEPS_PER_UPDATE = _CROP * _CROPS_AT_ONCE
 _LEAST_SHARE = 1e-4
 
 
@@ -28,7 +29,7 @@ class TrainingConfig:
     hidden: int
     updates: int
     dilations: tuple[int, ...] = (1, 2, 4, 8, 16)
-    rate: float = 3e-3
+    rate: float = 7e-3
     decay: float = 0.1
     dropout: float = 0.2
     drift: float = 0.5
@@ -108,9 +109,13 @@ def fit_network(
     config: TrainingConfig,
     rng: np.random.Generator,
 ) -> tuple[Network, Floats]:
-    """AdamW on random crops. Returns the network, and its log-likelihood as training went on."""
+    """Train on random crops. Returns the network, and its log-likelihood as training went on.
+
+    The optimiser is Muon (Jordan et al., 2024): Nesterov momentum, with each layer's step made
+    nearly orthogonal.
+    """
     network = _untrained(sequences[0].shape[1], n_labels, config, rng)
-    means, squares = ([np.zeros_like(layer) for layer in network.layers] for _ in range(2))
+    momenta = [np.zeros_like(layer) for layer in network.layers]
     crops, likelihoods = _crops(sequences, labels, config, rng), np.zeros(config.updates)
     masks = _Dropout(network, config.dropout, rng)
     for update in range(config.updates):
@@ -121,26 +126,25 @@ def fit_network(
             errors += config.chained * chained_gradient(outputs, targets, n_labels)[1]
         progress = (update + 1) / config.updates
         rate = config.rate * min(progress / 0.05, 1.02 - progress)
-        step = rate * (1 - 0.99 ** (update + 1)) ** 0.5 / (1 - 0.9 ** (update + 1))
-        parts = zip(network.layers, network.gradients(trace, errors), means, squares, strict=True)
-        for weights, gradient, mean, square in parts:
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
+        parts = zip(network.layers, network.gradients(trace, errors), momenta, strict=True)
+        for weights, gradient, momentum in parts:
+            momentum += 0.1 * (gradient - momentum)
+            direction = _orthogonalised(momentum + 0.1 * (gradient - momentum))
             weights[:-1] *= 1 - rate * config.decay
-            weights -= step * mean / (np.sqrt(square) + 1e-8)
+            weights -= 0.2 * rate * max(weights.shape) ** 0.5 * direction
     history = [part.mean() for part in np.array_split(likelihoods, min(20, config.updates))]
     return network, np.array(history)
 
 
 def updates_for(n_labelled: int, passes: int | None) -> int:
     """By default 18 passes, with a floor for small studies and a ceiling for huge ones."""
-    updates = (passes or 18) * n_labelled // (_CROP * _CROPS_AT_ONCE) + 1
-    return updates if passes else min(max(updates, 150), 6000)
+    updates = (passes or 18) * n_labelled // STEPS_PER_UPDATE + 1
+    return updates if passes else min(max(updates, 75), 3000)
 
 
 def default_passes(n_labelled: int) -> int:
     """The passes over `n_labelled` steps that the default number of updates comes to, rounded."""
-    return max(1, round(updates_for(n_labelled, None) * _CROP * _CROPS_AT_ONCE / n_labelled))
+    return max(1, round(updates_for(n_labelled, None) * STEPS_PER_UPDATE / n_labelled))
 
 
 def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
@@ -188,6 +192,17 @@ def chained_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple
 def log_softmax(scores: Floats) -> Floats:
     shifted = scores - scores.max(axis=-1, keepdims=True)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
+
+
+def _orthogonalised(matrix: Floats) -> Floats:
+    """With its singular values brought near 1, by Muon's Newton-Schulz iteration."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / (np.linalg.norm(matrix) + np.float32(1e-12))
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
 
 
 def _with_neighbours(state: Floats, dilation: int) -> Floats:

@@ -94,7 +94,7 @@ class ScikitLearnClassifier(Classifier[ScikitLearn, Floats, Floats, Rows, SkopsS
 
     def combine(
         self, settings: ScikitLearn, prepared: Rows, members: Sequence[SkopsState]
-    ) -> ClassifierFit[Floats]:
+    ) -> ClassifierFit:
         (self.state,) = members
         return ClassifierFit([], {"context": False})
 

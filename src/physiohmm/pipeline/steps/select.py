@@ -1,4 +1,4 @@
-"""Make one fold's model from its parts: the best start, or the networks with their chain."""
+"""Make one fold's model from its parts, which are starts or networks, and calibrate it."""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from physiohmm.io import archive
 from physiohmm.io.records import Audit
 from physiohmm.pipeline.cohort import entries, training_examples
 from physiohmm.pipeline.familiarity import training_digests
-from physiohmm.pipeline.folds import Fold
+from physiohmm.pipeline.folds import ALL, Fold
 from physiohmm.pipeline.jobs import reused
 from physiohmm.pipeline.settings import StudySettings
 from physiohmm.tasks import training
@@ -27,15 +27,18 @@ def select(
     stamp: str,
     output: str,
 ) -> None:
-    """Only the model that is kept needs `examples`, to record what it was trained on."""
-
     def combined() -> TrainedModel:
         findings: Audit = archive.load(audit)
         read = list(entries(examples, set(fold.train) - findings.skipped.keys()))
-        recordings = training_examples(read, fold, findings) if examples else []
+        recordings = training_examples(read, fold, findings)
         by_number = {number: part for path in parts for number, part in archive.load(path).items()}
         task = settings.new_task(findings.labels)
-        model = training.combine(task, archive.load(prepared), by_number, recordings)
+        seeds, is_kept = training.Seeds(settings.seed, fold.name), fold.name == ALL
+        model = training.combine(
+            task, archive.load(prepared), by_number, recordings, seeds, is_kept=is_kept
+        )
+        if not is_kept:
+            return model
         digests = (training_digests(facts, settings.dataset_name) for facts, _ in read)
         return replace(model, trained_on=sorted(set().union(*digests)))
 

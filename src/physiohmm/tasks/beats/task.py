@@ -43,7 +43,7 @@ class BeatsTask(Task[Beats]):
     sources = ("signal", "beats")
     kinds = (Generative, Hybrid, ScikitLearn)
     recommended = Hybrid()
-    unused = frozenset({"amplitude", "context", "supervised", "selection", "hidden"})
+    unused = frozenset({"amplitude", "context", "supervised", "selection", "hidden", "pretrained"})
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -142,7 +142,7 @@ class SleepTask(Task[FeatureTable]):
         examples: Nights,
         rng: np.random.Generator,
     ) -> Untrained[FeatureTable]:
-        return new_sleep_predictor(settings, examples, self.labels, self.settings.epoch)
+        return new_sleep_predictor(settings, examples, self.stages, self.settings.epoch, rng)
 
     def predict(
         self, model: TrainedModel, example: Example[FeatureTable], decoder: str, seed: int

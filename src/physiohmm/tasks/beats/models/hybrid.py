@@ -17,7 +17,6 @@ from physiohmm.models.hybrid import (
     Chain,
     Classifier,
     ClassifierFit,
-    HeldOut,
     HybridEstimator,
 )
 from physiohmm.models.kinds import Mixture
@@ -98,9 +97,7 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
     ) -> Trees:
         return fit_trees(*prepared, len(LABELS), settings.passes or _ROUNDS, rng)
 
-    def combine(
-        self, settings: Hybrid, prepared: Rows, members: Sequence[Trees]
-    ) -> ClassifierFit[Floats]:
+    def combine(self, settings: Hybrid, prepared: Rows, members: Sequence[Trees]) -> ClassifierFit:
         self.members = tuple(members)
         curves = [
             TrainingCurve(trees.history, "scheduled", True, group="trees") for trees in members
@@ -156,11 +153,9 @@ class AffinityChain(Chain[Floats]):
 
     affinity: Floats
 
-    def fitted(
-        self, labels: Sequence[Integers], held_out: HeldOut[Floats] | None
-    ) -> tuple[Self, list[TrainingCurve]]:
+    def fitted(self, labels: Sequence[Integers]) -> Self:
         chain = MarkovChain.fit(labels, len(self.affinity), pseudo_count=1.0)
-        return replace(self, affinity=(chain.transitions / chain.stationary()) ** _CHAIN_WEIGHT), []
+        return replace(self, affinity=(chain.transitions / chain.stationary()) ** _CHAIN_WEIGHT)
 
     def lattice(self, scores: Floats) -> Lattice:
         # An HMM's rows must sum to one, so each row's total moves into the step that it leaves.

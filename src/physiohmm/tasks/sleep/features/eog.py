@@ -13,11 +13,13 @@ from physiohmm.tasks.sleep.features.columns import Columns, measure_blocks
 
 PASS_BAND = (0.3, 12.0)
 MOVEMENTS = (0.3, 5.0)
+DELTA = (0.5, 4.0)
 BANDS = {"slow": (0.25, 1.0), "rapid": (1.0, 4.0), "theta": (4.0, 8.0), "alpha": (8.0, 12.0)}
 
 NAMES = (
     *(f"log_{band}" for band in BANDS),
     *("slow_over_rapid", "log_amplitude", "log_peak_speed", "speed_peak", "speed_kurtosis"),
+    *("log_delta", "delta_over_theta", "theta_over_alpha"),
     *("spectral_entropy", "mobility", "complexity", "kurtosis", "permutation_entropy"),
 )
 
@@ -38,7 +40,10 @@ def _measure(block: Block) -> Columns:
         columns["slow_over_rapid"] = columns["log_slow"] - columns["log_rapid"]
         columns |= _eye_movements(block.band(*MOVEMENTS))
     if block.nyquist >= PASS_BAND[1]:
+        columns["log_delta"] = np.log(spectra.power(*DELTA))
         columns |= {
+            "delta_over_theta": columns["log_delta"] - columns["log_theta"],
+            "theta_over_alpha": columns["log_theta"] - columns["log_alpha"],
             "spectral_entropy": spectra.between(*PASS_BAND).entropy(),
             "mobility": np.log(waveforms.mobility(epochs)),
             "complexity": np.log(waveforms.complexity(epochs)),

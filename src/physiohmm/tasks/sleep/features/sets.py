@@ -21,6 +21,7 @@ from physiohmm.tasks.sleep.features.columns import Columns
 FeatureFunction = Callable[[Floats, float], ArrayLike | Mapping[str, ArrayLike]]
 
 BEATS = "beats"
+_LOGARITHMS = frozenset({"log", "log2", "log10", "ln", "db"})
 _SAMPLES_AT_ONCE = 2_000_000
 
 
@@ -68,9 +69,18 @@ for _built_in in (
 
 
 def gain_dependent(features: Sequence[str]) -> tuple[str, ...]:
-    """Those of the features that change with their channel's gain."""
-    sets = [entry for entry in FEATURE_SETS.entries.values() if entry.gain_dependent]
-    return tuple(name for name in features if any(s.owns(name, s.gain_dependent) for s in sets))
+    """Those of the features that change with their channel's gain.
+
+    Of a table's own features, they are those with a word such as `log` in their name.
+    """
+
+    def moves(name: str) -> bool:
+        for owner in FEATURE_SETS.entries.values():
+            if owner.owns(name):
+                return bool(owner.gain_dependent) and owner.owns(name, owner.gain_dependent)
+        return not _LOGARITHMS.isdisjoint(name.split("_"))
+
+    return tuple(filter(moves, features))
 
 
 def apply_to_epochs(

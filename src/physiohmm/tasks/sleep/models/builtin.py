@@ -1,7 +1,7 @@
-"""The built-in model for one EEG channel: what it needs, and how it adapts to a new night."""
+"""The built-in model: what it needs, and how it adapts to a new night."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -10,29 +10,30 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
 from physiohmm.io.archive import stored
-from physiohmm.io.records import Facts
+from physiohmm.io.records import Example, Facts
 from physiohmm.io.samples import Sample
 from physiohmm.io.stages import StageSet, merge_map, stage_set
-from physiohmm.models.classifiers.network import log_softmax
 from physiohmm.models.estimator import Lattice
 from physiohmm.models.settings import Given, register_kind
+from physiohmm.signals.sketches import LEAST_KNOWN, Sketch, hypnogram_sketch, table_sketch
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.sleep.features.bands import BAND_NAMES, PASS_BAND
-from physiohmm.tasks.sleep.models.predictor import SleepPredictor
+from physiohmm.tasks.sleep.features.bands import BAND_NAMES, BANDS, PASS_BAND
+from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor, Start
+from physiohmm.tasks.trained import TrainedModel
 
 PATH = Path(__file__).with_name("builtin.npz")
 EPOCH = 30.0
 SLOWEST_RATE = 2 * PASS_BAND[1]
 FEATURES = tuple(f"eeg1_{name}" for name in BAND_NAMES)
+EOG_NAMES = ("log_delta", "log_theta", "log_alpha", "delta_over_theta", "theta_over_alpha")
+OPTIONAL = (*(f"eeg2_{name}" for name in BAND_NAMES), *(f"eog1_{name}" for name in EOG_NAMES))
 
 
 @register_kind
 class Pretrained(Given):
-    """The built-in model for one EEG channel of any gain."""
+    """The built-in model, for an EEG of any gain. It also uses a second EEG and an EOG."""
 
     kind: Literal["pretrained"] = "pretrained"
-    decoder: Literal["viterbi", "posterior"] = "posterior"
-    """The most probable path, or each step's most probable label."""
 
     @property
     def model_path(self) -> Path:
@@ -40,7 +41,7 @@ class Pretrained(Given):
 
     @property
     def origin(self) -> str:
-        return "the built-in one for one EEG channel"
+        return "the built-in one"
 
     @property
     def knows_subjects_by_name(self) -> bool:
@@ -60,11 +61,7 @@ def study_fault(samples: Sequence[Sample], stages: StageSet, epoch: float) -> st
     """Why the built-in model cannot serve a study, if so."""
     if lacking := [sample.recording for sample in samples if "eeg" not in sample.channels]:
         return f"the built-in model needs a `signal` with an `eeg` channel; {lacking[0]!r} has none"
-    try:
-        merge_map(stage_set("aasm"), stages)
-    except InputError:
-        return "the built-in model gives the AASM stages, or coarser ones"
-    return None if epoch == EPOCH else f"the built-in model needs an `epoch` of {EPOCH:g} s"
+    return _scoring_fault(stages, epoch)
 
 
 def rate_fault(channel: str, rate: float) -> str | None:
@@ -77,10 +74,52 @@ def rate_fault(channel: str, rate: float) -> str | None:
     )
 
 
+def start_for(nights: Nights, stages: StageSet, epoch: float, wanted: bool | None) -> Start | None:
+    """The built-in model as the start of one for these nights, if it can be and may be.
+
+    Raises InputError if it is `wanted` and cannot be.
+    """
+    if wanted is False:
+        return None
+    fault = _scoring_fault(stages, epoch)
+    if not any(map(_has_bands, (night.features for night in nights))):
+        fault = f"the built-in model needs an EEG of at least {SLOWEST_RATE:g} Hz"
+    if not fault:
+        model = TrainedModel.load(PATH).predictor
+        assert isinstance(model, SleepPredictor)
+        if not (known := next(filter(model.knows, nights), None)):
+            return Start(model, merge_map(stage_set("aasm"), stages))
+        fault = f"the built-in model was trained on the subject of {known.recording!r}"
+    if wanted:
+        raise InputError(f"{fault}; remove `pretrained: true`")
+    return None
+
+
+def _has_bands(table: FeatureTable) -> bool:
+    is_named = set(FEATURES) <= set(table.names)
+    return is_named and bool(np.isfinite(table.values_of(FEATURES)).all(axis=1).any())
+
+
+def _scoring_fault(stages: StageSet, epoch: float) -> str | None:
+    try:
+        merge_map(stage_set("aasm"), stages)
+    except InputError:
+        return "the built-in model gives the AASM stages, or coarser ones"
+    return None if epoch == EPOCH else f"the built-in model needs an `epoch` of {EPOCH:g} s"
+
+
+def night_sketches(night: Example[FeatureTable]) -> list[Sketch]:
+    """Fingerprints of a night's hypnogram and of each EEG's band powers, whatever it is called."""
+    table = night.features
+    leads = [[f"{lead}_log_{band}" for band in BANDS] for lead in ("eeg1", "eeg2")]
+    sketches = [table_sketch(table.values_of(n)) for n in leads if set(n) <= set(table.names)]
+    return sketches + ([hypnogram_sketch(night.reference.labels)] if night.reference else [])
+
+
 @stored
 @dataclass(eq=False, repr=False)
 class AdaptiveSleepPredictor(SleepPredictor):
-    """A hybrid that expects long wake around the night, and can learn from scored epochs.
+    """A hybrid that expects long wake around the night, and knows its own training nights.
 
     Attributes
     ----------
@@ -88,24 +127,31 @@ class AdaptiveSleepPredictor(SleepPredictor):
         Epochs around the sleep period that count for scaling, as in the training nights.
     persistent_sleep : int
         Epochs of unbroken sleep that open or close the sleep period.
-    correction_penalty, correction_weight : float
-        The ridge penalty of the correction that scored epochs teach, and its weight in decoding.
+    subjects : tuple of str
+        The training subjects' public names.
+    sketch : ndarray, shape (hashes,)
+        Some of the `night_sketches` of each training night.
     """
 
     wake_margin: int = 60
     persistent_sleep: int = 10
-    correction_penalty: float = 3.0
-    correction_weight: float = 0.15
+    subjects: tuple[str, ...] = ()
+    sketch: Sketch = field(default_factory=lambda: np.empty(0, np.uint64))
 
-    def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
+    def knows(self, example: Example[FeatureTable]) -> bool:
+        if example.subject in self.subjects:
+            return True
+        hashes = np.concatenate([self.sketch[:0], *night_sketches(example)])
+        return bool(np.isin(hashes, self.sketch).sum() >= LEAST_KNOWN)
+
+    def lattice(self, features: FeatureTable) -> Lattice:
         night = self.sequence(features)
         lattice = self.estimator.lattice(night)
         # Features are scaled within the night, so a day of wake around it must not count.
-        period = self._sleep_period(_posteriors(lattice, possible), np.isnan(night[:, 0]))
+        period = self._sleep_period(lattice.posteriors(), np.isnan(night[:, 0]))
         if len(night[period]) < 0.9 * len(night):
-            night = self.sequence(features, period)
-            lattice = self.estimator.lattice(night)
-        return lattice if possible is None else self._corrected(lattice, night, possible)
+            return self.estimator.lattice(self.sequence(features, period))
+        return lattice
 
     def _sleep_period(self, posteriors: Floats, missing: Booleans) -> slice:
         run, margin = self.persistent_sleep, self.wake_margin
@@ -116,29 +162,3 @@ class AdaptiveSleepPredictor(SleepPredictor):
             if ends.size
             else slice(None)
         )
-
-    def _corrected(self, lattice: Lattice, night: Floats, possible: Booleans) -> Lattice:
-        """Add a logistic regression of where the person's scoring differs from the model's."""
-        from scipy.optimize import minimize
-
-        inputs, penalty = np.column_stack([np.ones(len(night)), night]), self.correction_penalty
-        scored = possible.any(axis=1) & ~possible.all(axis=1) & ~np.isnan(night[:, 0])
-        rows, right = inputs[scored], possible[scored]
-        before = np.log(_posteriors(lattice, None)[scored] + 1e-6)
-
-        def loss(flat: Floats) -> tuple[float, Floats]:
-            chances = np.exp(log_softmax(before + rows @ flat.reshape(inputs.shape[1], -1)))
-            hits = (chances * right).sum(axis=1, keepdims=True) + 1e-300
-            gradient = (rows.T @ (chances - chances * right / hits)).ravel() + penalty * flat
-            return float(penalty * flat @ flat / 2 - np.log(hits).sum()), gradient
-
-        start = np.zeros(inputs.shape[1] * possible.shape[1])
-        weights = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(inputs.shape[1], -1)
-        correction = self.correction_weight * np.nan_to_num(inputs @ weights)
-        return replace(lattice, log_scores=lattice.log_scores + correction[:, None])
-
-
-def _posteriors(lattice: Lattice, possible: Booleans | None) -> Floats:
-    if possible is not None:
-        possible = possible | ~possible.any(axis=1, keepdims=True)
-    return lattice.state_posteriors(possible)

@@ -1,20 +1,27 @@
 """Setting up a sleep model, with defaults that suit the amount of training data."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from physiohmm.arrays import Floats
+from physiohmm.io.stages import StageSet
 from physiohmm.models.classifiers.ensemble import Ensemble
 from physiohmm.models.classifiers.scikit_learn import ScikitLearn
 from physiohmm.models.conditional_chain import ConditionalChain
 from physiohmm.models.estimator import ChainEstimator
 from physiohmm.models.hmm import HMMEstimator
 from physiohmm.models.hybrid import HybridEstimator
+from physiohmm.models.imputation import fit_imputer
 from physiohmm.models.settings import Generative, Hybrid
 from physiohmm.models.training_set import TrainingSet, count_labelled
 from physiohmm.quantization.projection import fit_scaling
+from physiohmm.tasks.sleep.models import builtin
+from physiohmm.tasks.sleep.models.augmentation import shortened_or_with_lost_channels
 from physiohmm.tasks.sleep.models.inputs import fit_inputs
 from physiohmm.tasks.sleep.models.novelty import fit_novelty
-from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor, labels_of
+from physiohmm.tasks.sleep.models.predictor import CHANGE_PENALTY, Nights, SleepPredictor, labels_of
 
 _REACH = 3  # epochs
 _EPOCHS_PER_STATE = 2000
@@ -24,31 +31,43 @@ _MOST_STATES = {"discrete": 3, "mealy": 2, "duration": 2}  # for each stage; 1 f
 def new_sleep_predictor(
     settings: Generative | Hybrid | ScikitLearn,
     nights: Nights,
-    labels: tuple[str, ...],
+    stages: StageSet,
     epoch: float,
+    rng: np.random.Generator,
 ) -> tuple[SleepPredictor, TrainingSet[Floats]]:
     """An untrained model with its inputs fitted to the nights, and what it is to learn from."""
-    estimator: ChainEstimator[Any, Floats, Any, Any]
-    reach = _REACH if settings.context else 0
-    if isinstance(settings, Generative):
-        estimator = HMMEstimator(_with_defaults(settings, nights, len(labels)))
-    elif isinstance(settings, Hybrid):  # Its networks look at the neighbours themselves.
-        estimator, reach = (
-            HybridEstimator(settings, Ensemble(), ConditionalChain.of(len(labels))),
-            0,
-        )
-    else:
-        estimator = settings.estimator(len(labels))
-    tables, has_classifier = (
-        [night.features for night in nights],
-        not isinstance(settings, Generative),
-    )
-    inputs = fit_inputs(tables, absolute=settings.amplitude == "absolute", ranked=has_classifier)
-    predictor = SleepPredictor(estimator, epoch, inputs, fit_novelty(inputs, tables), reach)
-    if has_classifier:
+    tables, labels = [night.features for night in nights], stages.names
+    is_generative = isinstance(settings, Generative)
+    inputs = fit_inputs(tables, absolute=settings.amplitude == "absolute", ranked=not is_generative)
+    estimator, start = _estimator(settings, nights, len(labels)), None
+    if isinstance(settings, Hybrid):
+        start = builtin.start_for(nights, stages, epoch, settings.pretrained)
+        estimator.settings = settings.filled({"pretrained": start is not None})
+    predictor = SleepPredictor(estimator, epoch, inputs, fit_novelty(inputs, tables), start=start)
+    if not isinstance(settings, Hybrid):  # Networks see neighbours and lost channels themselves.
+        plain = predictor.training_set(nights, labels)
+        values, known = plain.sample(plain.sequences), plain.sample(plain.labels)
+        predictor.imputer = fit_imputer(values, known, plain.shrinkage)
+        predictor.reach = _REACH if settings.context else 0
+    if not is_generative:
+        predictor.change_penalty = CHANGE_PENALTY
         unscaled = predictor.training_set(nights, labels)
         predictor.scaling = fit_scaling(unscaled.sample(unscaled.sequences))
-    return predictor, predictor.training_set(nights, labels)
+    data = predictor.training_set(nights, labels)
+    if isinstance(settings, Hybrid):
+        copies = list(shortened_or_with_lost_channels(nights, inputs, rng))
+        data = replace(data, augmented=predictor.training_set(copies, labels))
+    return predictor, data
+
+
+def _estimator(
+    settings: Generative | Hybrid | ScikitLearn, nights: Nights, n_stages: int
+) -> ChainEstimator[Any, Floats, Any, Any]:
+    if isinstance(settings, Generative):
+        return HMMEstimator(_with_defaults(settings, nights, n_stages))
+    if isinstance(settings, Hybrid):
+        return HybridEstimator(settings, Ensemble(), ConditionalChain.of(n_stages))
+    return settings.estimator(n_stages)
 
 
 def _with_defaults(settings: Generative, nights: Nights, n_stages: int) -> Generative:

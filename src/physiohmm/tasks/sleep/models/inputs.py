@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,12 @@ class Inputs:
         Whether a long night's relative values are ranks.
     prior_epochs : int
         In a night of so many epochs, its own spread and the usual one weigh the same.
+    percentiles : tuple of float
+        Each gain-dependent feature is also shown as its distance from these of the night.
+    needs_every_channel : bool
+        Whether an epoch is missing as soon as one channel is lost, rather than all.
+    optional : tuple of str
+        Features that a recording need not have.
     """
 
     names: tuple[str, ...]
@@ -44,10 +51,23 @@ class Inputs:
     spread: Floats
     ranked: bool = False
     prior_epochs: int = 200
+    percentiles: tuple[float, ...] = ()
+    needs_every_channel: bool = True
+    optional: tuple[str, ...] = ()
 
     @property
     def moves_with_gain(self) -> Booleans:
         return np.isin(self.names, self.gain_dependent)
+
+    @cached_property
+    def channels(self) -> Booleans:
+        """(channels, features) the features of each channel that the model learnt from.
+
+        Features whose names tell no channel count as one.
+        """
+        every, learnt = np.arange(len(self.names)), np.isfinite(self.spread)
+        rows = [np.isin(every, places) for places in channel_columns(self.names).values()]
+        return np.array([row for row in rows if (row & learnt).any()] or [every >= 0])
 
     def relative(self, table: FeatureTable) -> Floats:
         """(epochs, features) relative to the night alone."""
@@ -58,7 +78,7 @@ class Inputs:
         values = self.values(table)
         low, middle, high = night_quantiles(values[period])
         # A short or one-stage recording has too small a spread, so the usual one weighs in.
-        measured = int((~np.isnan(values[period]).all(axis=1)).sum())
+        measured = (~self._blanked(self.lost_channels(table)[period])).sum(axis=0)
         weight = measured / (measured + self.prior_epochs)
         if self.ranked:
             relative = (
@@ -66,36 +86,55 @@ class Inputs:
             )
         else:
             relative = (values - middle) / (weight * (high - low) + (1 - weight) * self.spread)
-        return np.hstack([values[:, self.plain], relative])
+        levels = values[:, self.moves_with_gain]
+        distances = [levels - level for level in night_quantiles(levels[period], self.percentiles)]
+        return np.hstack([values[:, self.plain], *distances, relative])
 
     def lost_channels(self, table: FeatureTable) -> Booleans:
         """(epochs, channels) True where most of what the model learnt from a channel is unknown.
 
-        Features whose names tell no channel count as one, which any that is blank all night loses.
+        The features whose names tell no channel are also lost if one of them is blank all night.
         """
         unknown, learnt = np.isnan(self._columns(table)), np.isfinite(self.spread)
-        lost = [unknown.all(axis=1)] if not learnt.any() else []
-        for channel, places in channel_columns(self.names).items():
-            if (used := unknown[:, places][:, learnt[places]]).size:
-                is_dead = not channel and used.all(axis=0).any()
-                lost.append((used.mean(axis=1) > 0.5) | is_dead)
-        return np.column_stack(lost)
+        if not learnt.any():
+            return np.asarray(unknown.all(axis=1, keepdims=True))
+        used, nameless = self.channels & learnt, channel_columns(self.names).get("", [])
+        is_dead = (used & unknown.all(axis=0))[:, nameless].any(axis=1)
+        return np.asarray((unknown @ used.T.astype(np.float32) > used.sum(axis=1) / 2) | is_dead)
 
-    def without_incomplete_epochs(self, table: FeatureTable) -> FeatureTable:
-        """With every epoch that lacks a channel blanked, as no model learns to do without one."""
-        incomplete = self.lost_channels(table).any(axis=1, keepdims=True)
-        return replace(table, values=np.where(incomplete, np.nan, table.values))
+    def given_channels(self, table: FeatureTable) -> Booleans:
+        """(channels,) False for an optional channel that the recording lacks."""
+        return np.asarray(self.channels @ np.isin(self.names, table.names))
+
+    def missing(self, lost: Booleans) -> Booleans:
+        """(epochs,) True where the `lost` channels (epochs, channels) leave the model nothing."""
+        return np.asarray(lost.any(axis=1) if self.needs_every_channel else lost.all(axis=1))
+
+    def lost_inputs(self, lost: Booleans) -> Booleans:
+        """(epochs, inputs) those of the `lost` channels (epochs, channels)."""
+        blanked = self._blanked(lost)
+        levels = [blanked[:, self.moves_with_gain]] * len(self.percentiles)
+        return np.hstack([blanked[:, self.plain], *levels, blanked])
+
+    def without(self, table: FeatureTable, lost: Booleans) -> FeatureTable:
+        """The night as it would be if the `lost` channels (channels,) were dead."""
+        values = np.where(lost @ self.channels, np.nan, self._columns(table))
+        return FeatureTable(table.onsets, values, self.names)
+
+    def _blanked(self, lost: Booleans) -> Booleans:
+        return np.asarray(lost @ self.channels | self.missing(lost)[:, None])
 
     def values(self, table: FeatureTable) -> Floats:
         """(epochs, features) of this model's features, with long tails drawn in."""
-        values = self._columns(self.without_incomplete_epochs(table)).astype(float)
+        blanked = self._blanked(self.lost_channels(table))
+        values = np.where(blanked, np.nan, self._columns(table)).astype(float)
         tailed = np.isfinite(self.origin)
         above = np.maximum(values[:, tailed] - self.origin[tailed], 0)
         values[:, tailed] = np.log(above + self.margin[tailed])
         return values
 
     def _columns(self, table: FeatureTable) -> Floats:
-        if absent := [name for name in self.names if name not in table.names]:
+        if absent := [name for name in self.names if name not in (*table.names, *self.optional)]:
             raise InputError(
                 f"the model needs {len(absent)} features that this recording lacks, such as "
                 f"{', '.join(absent[:3])}; name the channels, or give the columns, of its training"
@@ -107,7 +146,8 @@ class Inputs:
                 "and this model has `amplitude: absolute`; declare the unit under `units`, or "
                 "correct the header"
             )
-        return table.values_of(self.names)
+        columns, blank = table.columns(), np.full(len(table.onsets), np.nan)
+        return np.column_stack([columns.get(name, blank) for name in self.names])
 
 
 def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) -> Inputs:
@@ -123,16 +163,17 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
     margin = np.where(tailed, (middle - low) / 4, 1.0)
     origin, seen = np.where(tailed, low - margin, np.inf), np.where(np.isnan(middle), np.inf, 1.0)
     inputs = Inputs(names, moving, ~gain | absolute, origin, margin, seen, ranked)
+    inputs = replace(inputs, needs_every_channel=False)
     spreads = np.array([np.ptp(night_quantiles(inputs.values(t)), axis=0) for t in tables])
     usual = night_quantiles(np.where(spreads > 0, spreads, np.nan))[1]
     return replace(inputs, spread=np.nan_to_num(usual, nan=np.inf))
 
 
-def night_quantiles(values: Floats) -> Floats:
-    """(3, features): the 5th, 50th and 95th percentile of what is known; NaN if nothing is."""
+def night_quantiles(values: Floats, percentiles: Sequence[float] = (5, 50, 95)) -> Floats:
+    """(percentiles, features) of what is known in (epochs, features); NaN if nothing is."""
     ordered = np.sort(values, axis=0)  # NaN sorts last.
     last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
-    ranks = np.round(np.outer([0.05, 0.5, 0.95], last)).astype(int)
+    ranks = np.round(np.outer(np.divide(percentiles, 100), last)).astype(int)
     return np.take_along_axis(ordered, ranks, axis=0)
 
 

@@ -1,22 +1,28 @@
 """From a night's features to its hypnogram, whatever the kind of model."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.io.archive import stored
 from physiohmm.io.records import Example
+from physiohmm.markov.probability import log
+from physiohmm.models.calibration import Calibration, Opinions, floored_log
 from physiohmm.models.estimator import ChainEstimator, Lattice
 from physiohmm.models.hmm import HMMEstimator
+from physiohmm.models.imputation import Imputer
+from physiohmm.models.path_model import PathModel
 from physiohmm.models.prediction import Prediction
 from physiohmm.models.training_set import Mapped, TrainingSet, with_context
 from physiohmm.quantization.projection import Projection
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.predictor import Predictor
+from physiohmm.tasks.sleep.models.corrections import corrected
 from physiohmm.tasks.sleep.models.inputs import Inputs
 from physiohmm.tasks.sleep.models.novelty import Novelty
 from physiohmm.wording import counted
@@ -27,7 +33,38 @@ if TYPE_CHECKING:
 
 Nights = Sequence[Example[FeatureTable]]
 
-SAMPLED_PATHS = 100
+SAMPLED_PATHS = 200
+CHANGE_PENALTY = 0.4
+_FLAG = 4.0  # The value of an input that says yes, well above the noise that training adds.
+_LONG = 480  # epochs. Up to here a network is told the length, on which its scale's worth depends.
+_SMOOTHING = 3  # epochs on either side
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A model that was trained elsewhere, and from which a sleep model learns the difference.
+
+    Attributes
+    ----------
+    predictor : SleepPredictor
+    places : ndarray, shape (its labels,)
+        The place of each of its stages among the model's.
+    calibration : Calibration or None
+        Of the model's opinions, with this one's as the last.
+    """
+
+    predictor: "SleepPredictor"
+    places: Integers
+    calibration: Calibration | None = None
+
+    def added_to(self, opinions: Opinions, features: FeatureTable) -> tuple[Opinions, Booleans]:
+        """The opinions with its own, and the (epochs,) in which it has signal."""
+        model, scores = self.predictor, opinions.log_scores
+        probabilities = model.probabilities(features, model.lattice(features))
+        own = floored_log(probabilities @ np.eye(scores.shape[1])[self.places])
+        missing = model.inputs.missing(model.inputs.lost_channels(features))
+        return replace(opinions, log_scores=np.dstack([scores, own])), ~missing
 
 
 @stored
@@ -46,6 +83,15 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         Standardises the inputs for a classifier. An HMM has an encoder of its own.
     state_means : ndarray, shape (states, features), or None
         Each hidden state's mean of the features, relative to the night.
+    imputer : Imputer or None
+        Fills in lost channels. Without it, the model is told which are lost.
+    calibration : Calibration or None
+    path_model : PathModel or None
+        Draws the paths behind the statistics. Without it they come from the estimator.
+    start : Start or None
+    change_penalty : float or None
+        If given, Viterbi runs on the calibrated log-probabilities, and a change of stage costs so
+        much. Otherwise it runs on the estimator's own chain.
     """
 
     epoch: float
@@ -54,6 +100,11 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     reach: int = 0
     scaling: Projection | None = None
     state_means: Floats | None = None
+    imputer: Imputer | None = None
+    calibration: Calibration | None = None
+    path_model: PathModel | None = None
+    start: Start | None = None
+    change_penalty: float | None = None
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -61,18 +112,56 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
 
     def sequence(self, features: FeatureTable, period: slice = slice(None)) -> Floats:
         """(epochs, inputs) for the estimator. The epochs of `period` set the night's own scale."""
-        values = self.inputs(features, period)
+        values, lost = self.inputs(features, period), self.inputs.lost_channels(features)
+        if self.imputer:
+            values = self.imputer(values, self.inputs.lost_inputs(lost))
         values = with_context(values, self.reach) if self.reach else values
-        return values if self.scaling is None else self.scaling(values).astype(np.float32)
+        if self.scaling is None:
+            return values
+        values = self.scaling(values)
+        if not (self.imputer or self.inputs.needs_every_channel):
+            missing = self.inputs.missing(lost)
+            shortness = max(np.log(_LONG / max((~missing[period]).sum(), 1)), 0)
+            values = np.column_stack([values, _FLAG * lost, np.full(len(lost), 2 * shortness)])
+            values[missing] = np.nan
+        return values.astype(np.float32)
 
     def training_set(self, nights: Nights, names: tuple[str, ...]) -> TrainingSet[Floats]:
         """The nights as the estimator sees them."""
         sequences = Mapped(self.sequence, [night.features for night in nights])
         return TrainingSet(sequences, labels_of(nights), names, [night.subject for night in nights])
 
-    def lattice(self, features: FeatureTable, possible: Booleans | None) -> Lattice:
-        """`possible` (epochs, labels) is what a person's scoring leaves open, if there is any."""
+    def lattice(self, features: FeatureTable) -> Lattice:
+        """The estimator's scores of a night."""
         return self.estimator.lattice(self.sequence(features))
+
+    def opinions(self, features: FeatureTable, lattice: Lattice) -> Opinions:
+        """What calibration weighs: the posterior, and each classifier alone and smoothed."""
+        alone = [floored_log(scores) for scores in (lattice.no_chain, *lattice.second_opinions)]
+        pairs = (np.hsplit(with_context(scores, _SMOOTHING), 2) for scores in alone)
+        scores = [floored_log(lattice.posteriors()), *(half for pair in pairs for half in pair)]
+        return Opinions(np.dstack(scores), self.inputs.lost_channels(features))
+
+    def probabilities(self, features: FeatureTable, lattice: Lattice) -> Floats:
+        """(epochs, labels), calibrated if the model is. Missing epochs keep the chain's guess."""
+        if self.calibration is None:
+            return lattice.posteriors()
+        opinions = self.opinions(features, lattice)
+        probabilities = self.calibration(opinions)
+        if self.start and self.start.calibration:
+            joined, has_signal = self.start.added_to(opinions, features)
+            probabilities[has_signal] = self.start.calibration(joined)[has_signal]
+        if (missing := self.inputs.missing(opinions.lost)).any():
+            probabilities[missing] = lattice.posteriors()[missing]
+        return probabilities
+
+    def for_example(self, example: Example[FeatureTable]) -> Self:
+        """The model without its `start`, if that was trained on this night or its subject."""
+        if not (self.start and self.start.predictor.knows(example)):
+            return self
+        from_scratch = copy(self)
+        from_scratch.start = None
+        return from_scratch
 
     def predict(
         self,
@@ -96,37 +185,69 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
             Draws the sampled paths.
         """
         lost, model_labels = self.inputs.lost_channels(features), self.estimator.labels
-        missing = np.asarray(lost.any(axis=1))
+        missing, rng = self.inputs.missing(lost), np.random.default_rng(rng)
         places, names = merged or (np.arange(len(model_labels)), model_labels)
-        possible = None if known is None else (known[:, None] == places) | (known[:, None] < 0)
-        unmerged = self.lattice(features, possible)
-        lattice = replace(unmerged, state_labels=places[unmerged.state_labels])
-        allowed = None
+        own, one_hot = self.lattice(features), np.eye(len(names))
+        unmerged, possible = self.probabilities(features, own), None
         if known is not None:
-            # A stage without a state cannot bind the chain, but is kept all the same.
-            wanted = (known[:, None] == lattice.state_labels) & (known[:, None] >= 0)
-            allowed = wanted | ~wanted.any(axis=1, keepdims=True)
-        posteriors, one_hot = lattice.state_posteriors(allowed), np.eye(len(names))
-        probabilities = posteriors @ one_hot[lattice.state_labels]
-        details = _sampled_paths(lattice, allowed, np.random.default_rng(rng))
+            possible = (known[:, None] == places) | (known[:, None] < 0)
+            possible |= ~possible.any(axis=1, keepdims=True)
+            unmerged = self._given(unmerged, features, own, possible)
+        if self.path_model:
+            paths = self.path_model.sample(unmerged, SAMPLED_PATHS, rng, possible)
+        else:
+            paths = own.sample(SAMPLED_PATHS, rng, own.allowed_states(possible))
+        probabilities, paths = unmerged @ one_hot[places], places[paths].astype(np.int8)
         decoded = {
-            "viterbi": lattice.viterbi(allowed),
+            "viterbi": self._viterbi(probabilities, own, places, possible),
             "posterior": probabilities.argmax(axis=1),
-            "no_chain": (lattice.no_chain @ one_hot[places]).argmax(axis=1),
+            "no_chain": (own.no_chain @ one_hot[places]).argmax(axis=1),
         }
-        columns: dict[str, Array] = {"missing": missing, "lost_channels": lost.sum(axis=1)}
+        n_lost = lost[:, self.inputs.given_channels(features)].sum(axis=1)
+        columns: dict[str, Array] = {"missing": missing, "lost_channels": n_lost}
         if known is not None:
             columns["scored"] = scored = known >= 0
             probabilities[scored] = one_hot[known[scored]]
-            for labels in (*decoded.values(), *details.values()):
+            for labels in (*decoded.values(), paths):
                 labels[..., scored] = known[scored]
-        details["epochs_by_model_label"] = np.bincount(
-            unmerged.state_labels, posteriors[~missing].sum(axis=0), len(model_labels)
-        )
-        details["novelty"] = np.array(self.novelty(self.inputs, features))
+        details = {
+            "paths": paths,
+            "has_intervals": np.array(bool(self.path_model and self.path_model.supports_intervals)),
+            "epochs_by_model_label": unmerged[~missing].sum(axis=0),
+            "novelty": np.array(self.novelty(self.inputs, features)),
+        }
         durations = np.full(len(features.onsets), self.epoch)
         hypnogram = Annotations(features.onsets, durations, decoded[decoder], names)
         return Prediction(hypnogram, probabilities, decoded, columns, details)
+
+    def _viterbi(
+        self, probabilities: Floats, own: Lattice, places: Integers, possible: Booleans | None
+    ) -> Integers:
+        """(epochs,) among the labels of `probabilities`, to which `places` maps the model's."""
+        if self.change_penalty is None:
+            return places[own.viterbi(own.allowed_states(possible))]
+        n_labels = probabilities.shape[1]
+        arcs = log(probabilities)[:, None] + self.change_penalty * np.eye(n_labels)
+        return Lattice.of_arcs(np.full(n_labels, 1 / n_labels), arcs, probabilities).viterbi()
+
+    def _given(
+        self, probabilities: Floats, features: FeatureTable, own: Lattice, possible: Booleans
+    ) -> Floats:
+        """A person's scoring corrects epochs that look alike, and binds the chain around it."""
+        probabilities = corrected(probabilities, self.inputs.relative(features), possible)
+        chain = self.path_model.lattice(probabilities) if self.path_model else own
+        bound = chain.posteriors(chain.allowed_states(possible))
+        weights = probabilities * possible * (bound + 1e-9) / (chain.posteriors() + 1e-9)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    @property
+    def needs_calibration(self) -> bool:
+        return True
+
+    def calibrate(self, held_out: Sequence[tuple[Self, Nights]]) -> None:
+        from physiohmm.tasks.sleep.models.calibration import calibrate
+
+        calibrate(self, held_out)
 
     def summarize(self, examples: Nights) -> None:
         if not isinstance(self.estimator, HMMEstimator):
@@ -148,11 +269,17 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         text = f"It saw {counted(len(self.inputs.names), 'feature')}, scaled within each night"
         if self.inputs.plain.any():
             text += f", and {self.inputs.plain.sum()} of them also as they are"
-        return (
-            f"{text}. Each epoch came with the mean of its neighbours."
-            if self.reach
-            else f"{text}."
-        )
+        sentences = [f"{text}."]
+        if self.reach:
+            sentences.append("Each epoch came with the mean of its neighbours.")
+        if self.start:
+            sentences.append("It started from the built-in model, and learnt the difference.")
+        if self.path_model and self.path_model.n_subjects:
+            sentences.append(
+                "Its probabilities and sampled paths were calibrated on out-of-fold predictions "
+                f"for {counted(self.path_model.n_subjects, 'training subject')}."
+            )
+        return " ".join(sentences)
 
     def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
         from physiohmm.tasks.sleep.report.models import write_model
@@ -166,14 +293,3 @@ def labels_of(nights: Nights) -> list[Integers]:
         night.reference.labels if night.reference else np.full(len(night.features.onsets), -1)
         for night in nights
     ]
-
-
-def _sampled_paths(
-    lattice: Lattice, allowed: Booleans | None, rng: np.random.Generator
-) -> dict[str, Array]:
-    """Labels (paths, epochs) from the posterior; if it was learnt, also with nightly variation."""
-    paths = {"paths": lattice.sample(SAMPLED_PATHS, rng, allowed)}
-    if variation := lattice.variation:
-        states = variation.sample(lattice.model, lattice.log_scores, SAMPLED_PATHS, rng, allowed)
-        paths["varied_paths"] = lattice.state_labels[states]
-    return {name: labels.astype(np.int8) for name, labels in paths.items()}

@@ -57,24 +57,23 @@ def _statistics(outcome: Outcome, stages: StageSet) -> Iterator[tuple[object, ..
         return knowable_statistics(np.where(unscored, -1, paths[:, bed]), stages, epoch)
 
     decoded, sampled = statistics_of(hypnogram.labels[None]), statistics_of(details["paths"])
-    varied = statistics_of(details["varied_paths"]) if "varied_paths" in details else sampled
     expected = {}
     if outcome.reference is not None:
         reference = outcome.reference.labels[None, bed]
         if (reference < 0).sum() <= MOST_UNSCORED * reference.size:
             expected = knowable_statistics(reference, stages, epoch)
     missing = unscored.sum() * epoch / 60
-    for statistics in (decoded, sampled, varied):
+    for statistics in (decoded, sampled):
         statistics["missing_time"] = np.array([missing])
     for name, values in decoded.items():
-        low, high = np.quantile(_defined(varied[name]), [0.025, 0.975])
+        low, high = np.quantile(_defined(sampled[name]), [0.025, 0.975])
         if name in _TOTALS or name.startswith("minutes_"):
             high += missing
         elif name == "sleep_efficiency" and missing:
             high += 100 * unscored.mean()
         mean = _defined(sampled[name]).mean()
-        if np.isnan(mean + low):
-            mean = low = high = np.nan
+        if not details["has_intervals"]:
+            low = high = np.nan
         by_reference = expected[name][0] if name in expected else np.nan
         yield outcome.recording, outcome.subject, name, values[0], mean, low, high, by_reference
 
@@ -88,12 +87,13 @@ def _defined(values: Floats) -> Floats:
 def statistics_agreement(statistics: pd.DataFrame) -> dict[str, Any]:
     """For each statistic: means, Bland-Altman bias and limits, and the intervals' coverage."""
     agreement: dict[Any, dict[str, Any]] = {}
-    for name, values in statistics.dropna(subset=_ESTIMATES).groupby("statistic", sort=False):
+    compared = statistics.dropna(subset=["decoded", "mean", "reference"])
+    for name, values in compared.groupby("statistic", sort=False):
         decoded, sampled, low, high, reference = values[_ESTIMATES].to_numpy().T
         agreement[name] = {
             "n": len(values),
             "reference": number(reference.mean()),
-            "coverage": number(((low <= reference) & (reference <= high)).mean()),
+            **_interval_scores(low, high, reference),
         }
         for method, estimates in (("decoded", decoded), ("sampled", sampled)):
             errors = estimates - reference
@@ -104,6 +104,20 @@ def statistics_agreement(statistics: pd.DataFrame) -> dict[str, Any]:
                 "limits": [number(errors.mean() - reach), number(errors.mean() + reach)],
             }
     return agreement
+
+
+def _interval_scores(low: Floats, high: Floats, reference: Floats) -> dict[str, float | None]:
+    """Over the nights with an interval. The interval score is Gneiting and Raftery's (2007)."""
+    given = ~np.isnan(low)
+    if not given.any():
+        return dict.fromkeys(["coverage", "width", "interval_score"])
+    widths = (high - low)[given]
+    misses = np.maximum(np.maximum(low - reference, reference - high), 0)[given]
+    return {
+        "coverage": number((misses == 0).mean()),
+        "width": number(np.median(widths)),
+        "interval_score": number((widths + 2 / 0.05 * misses).mean()),
+    }
 
 
 def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:

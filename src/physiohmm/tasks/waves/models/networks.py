@@ -8,7 +8,13 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.io.archive import stored
-from physiohmm.models.classifiers.network import Network, TrainingConfig, fit_network, log_softmax
+from physiohmm.models.classifiers.network import (
+    STEPS_PER_UPDATE,
+    Network,
+    TrainingConfig,
+    fit_network,
+    log_softmax,
+)
 from physiohmm.models.curves import TrainingCurve
 from physiohmm.models.hybrid import Classifier, ClassifierFit
 from physiohmm.models.settings import Hybrid
@@ -27,8 +33,7 @@ Member = tuple[Network, Floats]
 STATES_PER_PART = 3
 _AUGMENTED_STEPS = 1_000_000
 _MOST_COPIES = 10
-_UPDATES = 4000
-_STEPS_PER_UPDATE = 768
+_UPDATES = 2000
 _STEPS_AT_ONCE = 2000  # so that a network's layers stay in the processor's cache
 
 
@@ -61,11 +66,9 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
         config = TrainingConfig(settings.hidden, updates, dropout=0.1, drift=0.0, noise=0.1)
         return fit_network(inputs, targets, len(PARTS), config, rng)
 
-    def combine(
-        self, settings: Hybrid, prepared: Data, members: Sequence[Member]
-    ) -> ClassifierFit[Floats]:
+    def combine(self, settings: Hybrid, prepared: Data, members: Sequence[Member]) -> ClassifierFit:
         self.members = tuple(network for network, _ in members)
-        passes = round(_updates(settings, prepared) * _STEPS_PER_UPDATE / prepared.n_labelled)
+        passes = round(_updates(settings, prepared) * STEPS_PER_UPDATE / prepared.n_labelled)
         curves = [
             TrainingCurve(history, "scheduled", True, group="network") for _, history in members
         ]
@@ -94,5 +97,5 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
 
 
 def _updates(settings: Hybrid, data: Data) -> int:
-    updates = -(-(settings.passes or 50) * data.n_labelled // _STEPS_PER_UPDATE)
+    updates = -(-(settings.passes or 50) * data.n_labelled // STEPS_PER_UPDATE)
     return updates if settings.passes else min(max(updates, _UPDATES // 10), _UPDATES)

@@ -1,0 +1,108 @@
+"""Calibration of a model's probabilities, fitted to its predictions for held-out subjects.
+
+A multinomial logistic regression weighs several opinions on each step, such as the posterior and
+the classifier's own output. With one opinion it is temperature scaling with a bias for each label.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physiohmm.arrays import Booleans, Floats, Integers
+from physiohmm.io.archive import stored
+from physiohmm.models.classifiers.network import log_softmax
+
+_LEAST_PROBABILITY = 1e-4
+_WEIGHT_SD, _BIAS_SD = 1.0, 0.3  # of the priors on a log weight and on a bias
+# Successive steps err alike, so the priors are weighed against fewer steps than there are.
+_STEPS_PER_TRIAL, _MOST_TRIALS_PER_SUBJECT = 4, 100
+_MOST_STEPS = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """What a model says of one sequence, before calibration.
+
+    Attributes
+    ----------
+    log_scores : ndarray, shape (time, labels, opinions)
+    lost : ndarray, shape (time, channels)
+        True where the model had to do without a channel.
+    """
+
+    log_scores: Floats
+    lost: Booleans
+
+    @property
+    def conditions(self) -> Floats:
+        """(time, 1 + channels): a column of ones, and `lost`."""
+        return np.column_stack([np.ones(len(self.lost)), self.lost])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The first row of each array always holds, and each other is added while a channel is lost.
+
+    Attributes
+    ----------
+    log_weights : ndarray, shape (1 + channels, opinions)
+    biases : ndarray, shape (1 + channels, labels)
+    """
+
+    log_weights: Floats
+    biases: Floats
+
+    def __call__(self, opinions: Opinions) -> Floats:
+        """(time, labels) probabilities."""
+        return np.exp(self._log_probabilities(opinions.log_scores, opinions.conditions)[0])
+
+    def _log_probabilities(self, log_scores: Floats, conditions: Floats) -> tuple[Floats, Floats]:
+        weights = np.exp(conditions @ self.log_weights)
+        logits = np.einsum("tlk,tk->tl", log_scores, weights) + conditions @ self.biases
+        return log_softmax(logits), weights
+
+
+def fit_calibration(
+    opinions: Sequence[Opinions], labels: Sequence[Integers], n_subjects: int, usual: Calibration
+) -> Calibration:
+    """Maximise the probability of held-out `labels`, each (time,) with -1 for none.
+
+    The fit is held near `usual`, the more so the fewer subjects there are.
+    """
+    from scipy.optimize import minimize
+
+    targets = np.concatenate([np.empty(0, int), *labels])
+    rows = np.flatnonzero(targets >= 0)
+    if not len(rows):
+        return usual
+    n_trials = min(len(rows) / _STEPS_PER_TRIAL, _MOST_TRIALS_PER_SUBJECT * n_subjects)
+    rows = rows[:: 1 + len(rows) // _MOST_STEPS]
+    log_scores = np.concatenate([sequence.log_scores for sequence in opinions])[rows]
+    conditions = np.concatenate([sequence.conditions for sequence in opinions])[rows]
+    n_labels, n_opinions = log_scores.shape[1:]
+    right = np.eye(n_labels)[targets[rows]]
+    centre = np.hstack([usual.log_weights, usual.biases])
+    precision = np.repeat([_WEIGHT_SD**-2, _BIAS_SD**-2], [n_opinions, n_labels]) / n_trials
+
+    def calibration_at(vector: Floats) -> Calibration:
+        return Calibration(*np.hsplit(vector.reshape(centre.shape), [n_opinions]))
+
+    def loss(vector: Floats) -> tuple[float, Floats]:
+        logs, weights = calibration_at(vector)._log_probabilities(log_scores, conditions)
+        errors, offsets = np.exp(logs) - right, vector.reshape(centre.shape) - centre
+        by_step = np.hstack([np.einsum("tl,tlk->tk", errors, log_scores) * weights, errors])
+        value = -(logs * right).sum() / len(rows) + (precision * offsets**2).sum() / 2
+        return value, (conditions.T @ by_step / len(rows) + precision * offsets).ravel()
+
+    options = {"maxiter": 100, "ftol": 1e-7}
+    return calibration_at(
+        minimize(loss, centre.ravel(), jac=True, method="L-BFGS-B", options=options).x
+    )
+
+
+def floored_log(probabilities: Floats) -> Floats:
+    """The log of (time, labels) after normalising, with a floor so that no opinion is certain."""
+    totals = probabilities.sum(axis=1, keepdims=True)
+    return np.asarray(np.log(probabilities / totals + _LEAST_PROBABILITY))

@@ -1,0 +1,96 @@
+"""Calibrating a sleep model of any kind on nights that models like it never saw."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from physiohmm.arrays import Booleans, Integers
+from physiohmm.io.records import Example
+from physiohmm.models.calibration import Calibration, Opinions, fit_calibration
+from physiohmm.models.path_model import fit_path_model
+from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor, labels_of
+
+_MOST_SUBJECTS = 60
+_EPOCHS_PER_SUBJECT = 3000  # No further night of a subject is taken after so many.
+_NIGHTS_WITH_A_LOSS = 48
+
+
+@dataclass(frozen=True)
+class _HeldOutNight:
+    """`labels` are -1 where the model has no signal."""
+
+    features: FeatureTable
+    opinions: Opinions
+    labels: Integers
+    subject: str
+    is_intact: bool
+
+
+def calibrate(model: SleepPredictor, held_out: Sequence[tuple[SleepPredictor, Nights]]) -> None:
+    """Give `model` its calibration and path model. Without any scored night it gets none."""
+    nights = list(_held_out_nights(held_out))
+    if not nights:
+        return
+    n_subjects = len({night.subject for night in nights})
+    opinions, labels = [night.opinions for night in nights], [night.labels for night in nights]
+    model.calibration = fit_calibration(opinions, labels, n_subjects, _usual(opinions[0]))
+    probabilities = list(map(model.calibration, opinions))
+    if start := model.start:
+        joined, usable = zip(*(start.added_to(n.opinions, n.features) for n in nights), strict=True)
+        known = [np.where(*pair, -1) for pair in zip(usable, labels, strict=True)]
+        calibration = fit_calibration(joined, known, n_subjects, _usual(joined[0], has_start=True))
+        model.start = replace(start, calibration=calibration)
+        for before, night, has_signal in zip(probabilities, joined, usable, strict=True):
+            before[has_signal] = calibration(night)[has_signal]
+    intact = [number for number, night in enumerate(nights) if night.is_intact]
+    model.path_model = fit_path_model(
+        [probabilities[number] for number in intact],
+        [labels[number] for number in intact],
+        [nights[number].subject for number in intact],
+        len(model.estimator.labels),
+    )
+
+
+def _usual(opinions: Opinions, *, has_start: bool = False) -> Calibration:
+    """What holds before any data: a start is trusted, and otherwise the posterior most."""
+    n_conditions, (n_labels, n_opinions) = (
+        opinions.conditions.shape[1],
+        opinions.log_scores.shape[1:],
+    )
+    weights = np.r_[0.4, np.full(n_opinions - 1, 0.1)]
+    if has_start:
+        weights = np.r_[0.3 * weights[:-1], 0.7]
+    log_weights = np.zeros((n_conditions, n_opinions))
+    log_weights[0] = np.log(weights)
+    return Calibration(log_weights, np.zeros((n_conditions, n_labels)))
+
+
+def _held_out_nights(held_out: Sequence[tuple[SleepPredictor, Nights]]) -> Iterator[_HeldOutNight]:
+    """Each scored night as it is, and again without one channel after another in turn."""
+    scored = [(model, night) for model, nights in held_out for night in nights if night.reference]
+    subjects = sorted({night.subject for _, night in scored})
+    room = dict.fromkeys(
+        subjects[:: 1 + len(subjects) // (_MOST_SUBJECTS + 1)], _EPOCHS_PER_SUBJECT
+    )
+    pairs = []
+    for model, night in scored:
+        if room.get(night.subject, 0) > 0:
+            room[night.subject] -= len(night.features.onsets)
+            pairs.append((model, night))
+    for number, (model, night) in enumerate(pairs):
+        yield _held_out_night(model, night, None)
+        n_channels = len(model.inputs.channels)
+        n_losses = min(-(-_NIGHTS_WITH_A_LOSS // len(pairs)), n_channels) if n_channels > 1 else 0
+        for loss in range(number * n_losses, (number + 1) * n_losses):
+            yield _held_out_night(model, night, np.arange(n_channels) == loss % n_channels)
+
+
+def _held_out_night(
+    model: SleepPredictor, night: Example[FeatureTable], lost: Booleans | None
+) -> _HeldOutNight:
+    features = night.features if lost is None else model.inputs.without(night.features, lost)
+    opinions = model.opinions(features, model.lattice(features))
+    labels = np.where(model.inputs.missing(opinions.lost), -1, *labels_of([night]))
+    return _HeldOutNight(features, opinions, labels, night.subject, lost is None)
