@@ -15,6 +15,17 @@ class PluginError(InputError):
 
 
 @contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Put the file's name, if there is one, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        if not file:
+            raise
+        raise type(error)(f"{file}: {error}") from None
+
+
+@contextmanager
 def plugin_faults(what: str) -> Iterator[None]:
     """Turn any error of a user's code into one line, with the last place in that code."""
     try:

@@ -1,6 +1,9 @@
 """`physiohmm stage` beside YASA on the UCDDB night: agreement, and each whole command's time.
 
 uv run --group peers python tests/benchmarks/staging.py DATA
+
+With --corrections, and no need of YASA: what the expert's stages for the top items to review do to
+the epochs that were not corrected.
 """
 
 import subprocess
@@ -12,6 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
+
+import physiohmm
 
 # The file has no unit, and YASA needs microvolts, so it is given a usual spread of 25.
 YASA = """
@@ -42,6 +47,32 @@ def main(folder, scratch):
     print(f"{times[1] / times[0]:.1f} times as fast")
 
 
+def corrections(folder):
+    night = physiohmm.read_recording(folder / "ucddb018.edf", eeg="EEG")
+    expert = physiohmm.read_hypnogram(folder / "ucddb018_stage.txt", night, coding="ucddb")
+    first = physiohmm.stage(night)
+    print("items  minutes  other epochs  wrong before  wrong after  kappa before  kappa after")
+    for items in (1, 3, 5, 10, 20):
+        reviewed = np.zeros(len(expert), bool)
+        for item in first.review[:items].itertuples():
+            reviewed[item.first_epoch - 1 : item.last_epoch] = True
+        second = physiohmm.stage(night, corrections=expert[reviewed])
+        others = ~reviewed & expert.label.notna()
+        truth, before, after = (
+            table.label[others].to_numpy(str)
+            for table in (expert, first.hypnogram, second.hypnogram)
+        )
+        print(
+            f"{items:5}  {reviewed.sum() / 2:7}  {others.sum():12}",
+            f"{(before != truth).sum():13}  {(after != truth).sum():11}",
+            f"{cohen_kappa_score(truth, before):13.3f}  {cohen_kappa_score(truth, after):11.3f}",
+        )
+
+
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]).resolve() / "ucddb", Path(scratch))
+    ucddb = Path(sys.argv[1]).resolve() / "ucddb"
+    if "--corrections" in sys.argv:
+        corrections(ucddb)
+    else:
+        with TemporaryDirectory() as scratch:
+            main(ucddb, Path(scratch))

@@ -114,6 +114,7 @@ def test_missing_signal_is_printed_and_left_unscored(night, tmp_path, capsys):
     hypnogram = pd.read_csv(tmp_path / "hypnogram.tsv", sep="\t")
     assert hypnogram.missing.tolist() == [0] * 20 + [1] * 219
     assert hypnogram.label.notna().all()
+    assert hypnogram.clock.isna().all()
     exported = mne.read_annotations(tmp_path / "hypnogram.edf").description
     assert (exported == "Sleep stage ?").tolist() == [False] * 20 + [True] * 219
 
@@ -122,7 +123,7 @@ def test_staging_into_the_current_folder_keeps_that_folder(night, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     inode = tmp_path.stat().st_ino
     assert main(["stage", str(night), "--eeg", EEG, "--out", "."]) == 0
-    assert (tmp_path.stat().st_ino, len(list(Path().iterdir()))) == (inode, 5)
+    assert (tmp_path.stat().st_ino, len(list(Path().iterdir()))) == (inode, 6)
 
 
 @pytest.fixture

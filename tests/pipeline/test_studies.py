@@ -121,7 +121,7 @@ def test_names_stay_as_typed(tmp_path, rows):
         write_study(tmp_path, [r | {"recording": n} for r, n in zip(rows, names, strict=True)])
     )
     assert sorted(p.name for p in (results / "m/predictions").iterdir()) == sorted(
-        f"{n}.tsv" for n in names
+        f"{n}.{suffix}" for n in names for suffix in ("tsv", "edf")
     )
     assert "\n'=Müller\t" in (results / "m/tables/nights.tsv").read_text("utf-8")
 

@@ -164,3 +164,10 @@ def test_review_ranks_stretches_by_expected_errors():
     ).to_dict("records")
     found = [(r["onset"], r["duration"], r["alternative"], r["expected_errors"]) for r in rows]
     assert found == [(90, 60, "REM", 0.8), (30, 30, "REM", 0.5)]
+
+
+def test_a_long_doubtful_run_is_cut_into_items_of_five_minutes_at_most():
+    chances = np.tile([0, 0, 0.6, 0.4, 0], (23, 1))
+    prediction = Prediction(marks("2" * 23), chances, columns=no_gaps(23))
+    items = review_table([Outcome("n", "s", prediction, None)]).sort_values("onset")
+    assert items[["first_epoch", "last_epoch"]].to_numpy().tolist() == [[1, 8], [9, 16], [17, 23]]

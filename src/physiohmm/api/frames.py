@@ -16,6 +16,7 @@ from physiohmm.io.annotations import LabelList, read_annotations
 from physiohmm.io.events import Events
 from physiohmm.io.features import feature_table_of, read_features
 from physiohmm.io.parquet import UNCALIBRATED
+from physiohmm.io.predictions import ORIGINAL, REFERENCE_UNUSED
 from physiohmm.io.recordings import read_recording
 from physiohmm.io.tables import check_distinct, column_name
 from physiohmm.signals.annotations import Annotations
@@ -51,7 +52,7 @@ def sleep_features(recording: Any, *, epoch: float = 30.0, **channels: Any) -> p
         channel's features are NaN where it has no usable signal.
     """
     signals = as_recording(recording, channels)
-    table = extracted(sleep_task(epoch=epoch), signals)
+    table, _ = extracted(sleep_task(epoch=epoch), signals)
     frame = pd.DataFrame(table.columns())
     frame.attrs[UNCALIBRATED] = list(table.uncalibrated)
     # So that labels can be aligned to these features. The date stays out, as it identifies people.
@@ -142,12 +143,12 @@ def as_recording(source: Any, channels: Mapping[str, Any]) -> Recording:
     return source
 
 
-def extracted(task: SleepTask, recording: Recording) -> FeatureTable:
-    """A recording's features. Raises InputError if it has none at all."""
+def extracted(task: SleepTask, recording: Recording) -> tuple[FeatureTable, tuple[str, ...]]:
+    """A recording's features, and what screening found. Raises InputError if it has none at all."""
     table, qualities = task.extract_features(recording)
     if table.missing.all():
         raise InputError(no_usable_signal(note for quality in qualities for note in quality.notes))
-    return table
+    return table, tuple(f"{entry.name}: {note}" for entry in qualities for note in entry.notes)
 
 
 def as_feature_table(source: Table, epoch: float, name: str = "the features") -> FeatureTable:
@@ -191,7 +192,7 @@ def as_hypnogram(
         path = Path(source).expanduser()
         events = read_annotations(path, task.settings.label_column)
     else:
-        path, events = Path(name), _events(source, name)
+        path, events = Path(name), _events(source, name, task.settings.label_column)
     if cropped and (is_file or _is_from_mne(source)):
         clocks = alignment.get("start"), events.start if isinstance(events, Events) else None
         # Without dates, two clocks are taken to lie within half a day of each other.
@@ -201,14 +202,17 @@ def as_hypnogram(
                 "these labels count from its old start or its new one. Set them as the annotations "
                 "of the Raw before cropping it, and use read_hypnogram(raw.annotations, raw)"
             )
-    return task.read_hypnogram(path, events=events, **alignment)
+    hypnogram = task.read_hypnogram(path, events=events, **alignment)
+    if REFERENCE_UNUSED in hypnogram.notes:
+        warnings.warn(f"{path}: {REFERENCE_UNUSED}", stacklevel=3)
+    return hypnogram
 
 
 def _is_from_mne(source: object) -> bool:
     return not isinstance(source, pd.DataFrame) and hasattr(source, "orig_time")
 
 
-def _events(source: Any, name: str) -> Events | LabelList:
+def _events(source: Any, name: str, column: str | None) -> Events | LabelList:
     if _is_from_mne(source):
         start = source.orig_time and ClockTime.of(source.orig_time)
         return Events(source.onset, source.duration, _texts(source.description), start)
@@ -217,16 +221,21 @@ def _events(source: Any, name: str) -> Events | LabelList:
             raise InputError(f"{name} must be a DataFrame, a path or one label for each epoch")
         return LabelList(_texts(source))
     source = source.reset_index() if source.index.name == "onset" else source
-    if not {"onset", "duration", "label"} <= set(source.columns):
-        raise InputError(f"{name} need the columns `onset`, `duration` and `label`")
+    label = column or "label"
+    if not {"onset", "duration", label} <= set(source.columns):
+        raise InputError(f"{name} need the columns `onset`, `duration` and `{label}`")
     times = source[["onset", "duration"]].apply(pd.to_numeric, errors="coerce").to_numpy(float)
     if not np.isfinite(times).all() or source.onset.dtype.kind in "mM":
         raise InputError(f"{name}: every `onset` and `duration` must be a number of seconds")
-    return Events(times[:, 0], times[:, 1], _texts(source["label"]), None)
+    events = Events(times[:, 0], times[:, 1], _texts(source[label]))
+    if column is None and "reference" in source:
+        originals = _texts(source[ORIGINAL]) if ORIGINAL in source else None
+        return replace(events, references=_texts(source["reference"], ""), originals=originals)
+    return events
 
 
-def _texts(labels: Any) -> tuple[str, ...]:
+def _texts(labels: Any, missing: str = "?") -> tuple[str, ...]:
     return tuple(
-        "?" if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label)
+        missing if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label)
         for label in labels
     )

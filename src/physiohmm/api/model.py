@@ -27,6 +27,7 @@ from physiohmm.models.settings import Generative, Trained
 from physiohmm.pipeline.familiarity import training_digests
 from physiohmm.pipeline.study_file import checked_model
 from physiohmm.pipeline.validation import selection_fault, settings_fault
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.sketches import table_sketch
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks import training
@@ -108,15 +109,25 @@ class Model:
         return self.prediction(self._features(recording, channels), decoder).to_data_frame()
 
     def prediction(
-        self, features: Any, decoder: str | None, name: str = "", seed: int = 0
+        self,
+        features: Any,
+        decoder: str | None,
+        name: str = "",
+        seed: int = 0,
+        known: Annotations | None = None,
     ) -> Prediction:
-        """What `predict` tabulates, from the task's features. `name` and `seed` set its draws."""
+        """What `predict` tabulates, from the task's features. `name` and `seed` set its draws.
+
+        A sleep model keeps the `known` labels, and stages the other epochs in their light.
+        """
         if decoder not in (None, "posterior", "viterbi"):
             raise InputError(f"the decoder is posterior or viterbi, not {decoder!r}")
         model, task = self.trained, self._task()
         model.check_feature_versions(task.feature_versions(model.predictor.feature_names))
+        if known:
+            task = sleep_task(**self._task_settings(), complete=True)
         return task.predict(
-            model, Example(name, name, features), decoder or model.settings.decoder, seed
+            model, Example(name, name, features, known), decoder or model.settings.decoder, seed
         )
 
     def save(self, path: Path | str) -> None:
@@ -274,7 +285,7 @@ class SleepStager(Model):
             isinstance(source, str | PathLike) and not channels
         ):
             return as_feature_table(source, self.sleep_task.settings.epoch)  # type: ignore[arg-type]
-        return extracted(self.sleep_task, as_recording(source, channels))
+        return extracted(self.sleep_task, as_recording(source, channels))[0]
 
     def _examples(
         self, features: Any, labels: Any, groups: Sequence[object] | None

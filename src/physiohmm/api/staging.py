@@ -1,5 +1,6 @@
 """Staging one night, without a study."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -11,17 +12,24 @@ import pandas as pd
 
 from physiohmm.api.frames import as_feature_table, as_recording, extracted
 from physiohmm.api.model import Model, SleepStager, load_model
-from physiohmm.errors import InputError
+from physiohmm.arrays import Booleans, Floats, Integers
+from physiohmm.errors import InputError, naming
+from physiohmm.io.correction_tables import Night
+from physiohmm.io.corrections import read_corrections
+from physiohmm.io.predictions import ORIGINAL
 from physiohmm.io.stages import StageSet
-from physiohmm.models.prediction import Outcome
+from physiohmm.models.prediction import Outcome, Prediction
+from physiohmm.signals.annotations import Annotations
+from physiohmm.signals.clock import clock_texts, time_of_day
 from physiohmm.signals.quality import no_usable_signal
 from physiohmm.signals.recording import Recording
 from physiohmm.signals.screening import screen
+from physiohmm.signals.spectrogram import spectrogram
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.bands import measure_bands
 from physiohmm.tasks.sleep.models import builtin
 from physiohmm.tasks.sleep.scoring import tables
-from physiohmm.tasks.sleep.scoring.review import review_table
+from physiohmm.tasks.sleep.scoring.review import epoch_numbers, review_table, start_time
 from physiohmm.tasks.sleep.scoring.statistics import Lights, lights_fault
 
 if TYPE_CHECKING:
@@ -38,21 +46,32 @@ class StagedNight:
         The prediction behind the tables.
     stages : StageSet
     notes : tuple of str
-        What screening found in the built-in model's channel.
+        What screening found, and which channels or corrections were not used.
+    spectrogram : ndarray, shape (epochs, frequencies), or None
+        Of the first EEG channel, in dB.
     """
 
     outcome: Outcome
     stages: StageSet
     notes: tuple[str, ...] = ()
+    spectrogram: Floats | None = None
 
     def __repr__(self) -> str:
         return f"<StagedNight {self.outcome.recording} | {len(self.hypnogram):,} epochs>"
 
     @cached_property
     def hypnogram(self) -> pd.DataFrame:
-        """A row for each epoch, with the columns of a study's predictions."""
-        prediction = self.outcome.prediction
-        return prediction.to_data_frame(np.full(len(prediction.probabilities), -1))
+        """A row for each epoch, with the columns of a study's predictions, `epoch` and `clock`.
+
+        `reference` holds the corrections. Fill in more, and give the table to `stage` again.
+        """
+        prediction, known = self.outcome.prediction, self.outcome.reference
+        epochs = prediction.annotations
+        table = prediction.to_data_frame(known.labels if known else np.full(len(epochs.labels), -1))
+        clocks = clock_texts(start_time(prediction) + epochs.onsets)
+        table["epoch"], table["clock"] = epoch_numbers(prediction), np.array(clocks, object)
+        table[ORIGINAL] = table["label"]
+        return table
 
     @cached_property
     def statistics(self) -> pd.DataFrame:
@@ -61,7 +80,7 @@ class StagedNight:
 
     @cached_property
     def review(self) -> pd.DataFrame:
-        """The doubtful stretches, those with the most expected errors first."""
+        """Doubtful stretches of up to five minutes, those with the most expected errors first."""
         return review_table([self.outcome])
 
     @property
@@ -75,12 +94,15 @@ class StagedNight:
         return replace(prediction.annotations, labels=tables.scored_labels(prediction)).to_mne()
 
     def plot(self) -> "Figure":
-        """A Matplotlib figure of the hypnogram, above each stage's probability."""
+        """A Matplotlib figure of the spectrogram, the hypnogram and each stage's probability."""
         from physiohmm.reporting.style import styled
-        from physiohmm.tasks.sleep.report.figure import night_figure
+        from physiohmm.tasks.sleep.report.figure import night_figure, spectrogram_figure
 
+        outcome = replace(self.outcome, reference=None)  # Corrections are marked on the hypnogram.
         with styled():
-            return night_figure(self.outcome, self.stages)[0]
+            if self.spectrogram is None or np.isnan(self.spectrogram).all():
+                return night_figure(outcome, self.stages)[0]
+            return spectrogram_figure(outcome, self.stages, self.spectrogram)
 
 
 def stage(
@@ -88,9 +110,11 @@ def stage(
     eeg: Any = None,
     *,
     model: Model | Path | str | None = None,
+    corrections: pd.DataFrame | Path | str | None = None,
     decoder: str | None = None,
     lights: Lights = (None, None),
     seed: int = 0,
+    name: str | None = None,
     **channels: Any,
 ) -> StagedNight:
     """Stage one night.
@@ -100,15 +124,21 @@ def stage(
     raw : path, mne.io.Raw, Recording or DataFrame
         Times count from its first sample. A DataFrame holds the features that `model` reads.
     eeg : str or list of str
-        The EEG channel. The built-in model reads one.
+        The EEG channel, or several in the order of the model's training.
     model : SleepStager or path, optional
         By default the built-in model.
+    corrections : path or DataFrame, optional
+        A person's stages for some epochs. They are kept, and the rest of the night is staged in
+        their light. Give a table with `stage` and one of `onset`, `epoch` and `clock`, an EDF+
+        file, or an earlier result's `hypnogram` with its `reference` filled in.
     decoder : {"viterbi", "posterior"}, optional
         By default the model's own.
     lights : tuple of float or None
         Lights-off and lights-on in seconds, between which the statistics are taken.
     seed : int
         Sets the sampled paths behind the intervals.
+    name : str, optional
+        What tables call the night, those of corrections too. By default, the stem of its file.
     **channels
         Further arguments of `read_recording`, for a model that reads more than the EEG.
 
@@ -121,9 +151,7 @@ def stage(
         raise InputError("lights are seconds from the recording's start, off before on")
     if seed < 0:
         raise InputError("the seed must be 0 or more")
-    stager = model if isinstance(model, Model) else load_model(model or builtin.PATH)
-    if not isinstance(stager, SleepStager):
-        raise InputError(f"this model is for {stager.task}, and does not stage sleep")
+    stager = as_stager(model)
     task = stager.sleep_task
     if isinstance(raw, pd.DataFrame):
         if model is None or eeg is not None or channels:
@@ -134,17 +162,63 @@ def stage(
     file = (
         raw if isinstance(raw, str | PathLike) else next(iter(getattr(raw, "filenames", ())), None)
     )
-    name = Path(file or "night").stem
-    try:
-        features, notes = (extracted(task, recording), ()) if model else _band_powers(recording)
-        epoch = task.settings.epoch
+    stem, epoch = Path(file or "night").stem, task.settings.epoch
+    name = name or stem
+    with naming(file):
+        features, notes = extracted(task, recording) if model else _band_powers(recording)
         if fault := lights_fault(lights, features.onsets[0], features.onsets[-1] + epoch, epoch):
             raise InputError(fault)
-        prediction = stager.prediction(features, decoder, name, seed)
-    except InputError as error:
-        raise InputError(f"{file}: {error}" if file else str(error)) from None
-    stages = task.stages_named(prediction.annotations.names)
-    return StagedNight(Outcome(name, name, prediction, None, lights), stages, notes)
+
+    def predicted(known: Annotations | None) -> Prediction:
+        with naming(file):
+            return stager.prediction(features, decoder, stem, seed, known)
+
+    stages, known = task.stages_named(stager.estimator.labels), None
+    notes += tuple(_unread_channels(recording, stager.feature_names))
+    if corrections is not None:
+        if not isinstance(corrections, pd.DataFrame | str | PathLike):
+            raise InputError("`corrections` must be a path or a DataFrame")
+        if stages != task.stages:
+            raise InputError("this model's states have no stage names, so it takes no corrections")
+        if recording.cropped and not isinstance(corrections, pd.DataFrame):
+            raise InputError(
+                f"{corrections}: the recording was cropped, so these times could count from "
+                "either start; give a DataFrame whose times count from the new one"
+            )
+        night = Night(name, stages, features.onsets, epoch, recording.start)
+        known = read_corrections(corrections, night, lambda: labels_and_gaps(predicted(None)))
+        notes += tuple(f"corrections: {note}" for note in known.notes)
+    prediction = predicted(known)
+    start = np.array(time_of_day(recording.start))
+    prediction = replace(prediction, details=prediction.details | {"start": start})
+    picture = features.spectrogram
+    if picture is None and recording.eeg:
+        picture = spectrogram(recording.eeg[0], features.onsets, epoch)
+    return StagedNight(Outcome(name, name, prediction, known, lights), stages, notes, picture)
+
+
+def as_stager(model: Model | Path | str | None) -> SleepStager:
+    """A model of sleep as it is, or from its file. None stands for the built-in one."""
+    stager = model if isinstance(model, Model) else load_model(model or builtin.PATH)
+    if not isinstance(stager, SleepStager):
+        with naming(None if stager is model else model):
+            raise InputError(f"this model is for {stager.task}, and does not stage sleep")
+    return stager
+
+
+def labels_and_gaps(prediction: Prediction) -> tuple[Integers, Booleans]:
+    """Each epoch's label, and whether the EDF+ hypnogram leaves it unscored."""
+    return prediction.annotations.labels, tables.unscored_epochs(prediction)
+
+
+def _unread_channels(recording: Recording, feature_names: Sequence[str]) -> Iterator[str]:
+    """A note for each channel that was named in vain."""
+    read = {name.partition("_")[0] for name in feature_names}
+    for role, channels in recording.channels.items():
+        for number, channel in enumerate(channels, 1):
+            source = "heart" if (role, number) == ("ecg", 1) else f"{role}{number}"
+            if not {source, f"{role}{number}"} & read:
+                yield f"{channel.name}: not used, as the model does not read this channel"
 
 
 def _band_powers(recording: Recording) -> tuple[FeatureTable, tuple[str, ...]]:

@@ -8,6 +8,8 @@ from pathlib import Path
 from physiohmm.errors import InputError
 from physiohmm.version import __version__
 
+_ROLES = ("eeg", "eog", "emg", "ecg")  # Those of a Recording, whose import would load NumPy.
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
@@ -54,12 +56,31 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--into", type=Path, default=Path(), help="where to write (default: here)")
     init.set_defaults(command=_init)
 
-    stage = commands.add_parser("stage", help="stage one night with the built-in model")
-    stage.add_argument("recording", type=Path)
-    stage.add_argument("--eeg", required=True, metavar="CHANNEL", help="such as C4-M1")
+    stage = commands.add_parser("stage", help="stage nights, and apply your corrections")
+    stage.add_argument(
+        "recordings", nargs="+", type=Path, metavar="RECORDING", help="files, or a folder of them"
+    )
+    for role in _ROLES:
+        stage.add_argument(
+            f"--{role}",
+            action="append",
+            default=[],
+            metavar="CHANNEL",
+            help="such as C4-M1; repeat the option for more channels" if role == "eeg" else None,
+        )
+    stage.add_argument("--model", type=Path, help="a model.npz (default: the built-in model)")
+    stage.add_argument(
+        "--corrections",
+        type=Path,
+        metavar="FILE",
+        help="your stages for some epochs: a table, EDF+, or an edited hypnogram.tsv or its folder",
+    )
     stage.add_argument("--out", type=Path, help="a folder (default: RECORDING-staged, here)")
+    stage.add_argument("--cores", type=int, help="nights to stage at once (default: all cores)")
     stage.add_argument("--seed", type=int, default=0, help="for the sampled paths (default: 0)")
-    stage.add_argument("--decoder", choices=["posterior", "viterbi"], default="posterior")
+    stage.add_argument(
+        "--decoder", choices=["posterior", "viterbi"], help="(default: the model's own)"
+    )
     for when in ("off", "on"):
         stage.add_argument(
             f"--lights-{when}", type=float, metavar="SECONDS", help="from the recording's start"
@@ -88,12 +109,21 @@ def _init(options: argparse.Namespace) -> int:
 
 
 def _stage(options: argparse.Namespace) -> int:
-    from physiohmm.cli.stage import stage_file
+    from physiohmm.cli.stage import Options, stage_file
 
-    folder = options.out or Path(f"{options.recording.stem}-staged")
+    channels = {role: names for role in _ROLES if (names := getattr(options, role))}
+    if not (options.eeg or (options.model and channels)):
+        raise InputError("name the channel to stage from, as in --eeg C4-M1")
     lights = options.lights_off, options.lights_on
-    lines = stage_file(
-        options.recording, options.eeg, folder, options.decoder, lights, options.seed
-    )
-    print(*lines, sep="\n")
+    shared = Options(channels, options.model, options.decoder, lights, options.seed)
+    first, *others = sources = [path.expanduser() for path in options.recordings]
+    if others or first.is_dir():
+        from physiohmm.cli.stage_many import stage_many
+
+        folder = Path("staged" if others else f"{first.resolve().name}-staged")
+        return stage_many(
+            sources, options.out or folder, shared, options.corrections, options.cores
+        )
+    folder = options.out or Path(f"{first.stem}-staged")
+    print(*stage_file(first, folder, shared, options.corrections), sep="\n")
     return 0

@@ -1,69 +1,144 @@
 """`physiohmm stage`: one night's files and summary."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from physiohmm.api.staging import StagedNight, stage
+from physiohmm.api.staging import StagedNight, labels_and_gaps, stage
 from physiohmm.errors import InputError
-from physiohmm.io.atomic import replacing
-from physiohmm.io.exports import write_edf_hypnogram, write_table
-from physiohmm.io.recordings import read_recording
+from physiohmm.io.atomic import drafting, flush
+from physiohmm.io.correction_tables import Night
+from physiohmm.io.corrections import HYPNOGRAM_EDF, HYPNOGRAM_TABLE, read_corrections
+from physiohmm.io.exports import write_table
+from physiohmm.io.ledger import KEPT, keep
+from physiohmm.io.recordings import list_channels, recording_start
 from physiohmm.reporting.style import styled
-from physiohmm.tasks.sleep.models import builtin
+from physiohmm.tasks.sleep.scoring.exports import export_hypnogram, export_review
 from physiohmm.tasks.sleep.scoring.statistics import MOST_UNSCORED, Lights
-from physiohmm.tasks.sleep.scoring.tables import scored_labels
+from physiohmm.wording import Estimate, counted
 
-_FILES = ("hypnogram.tsv", "statistics.tsv", "review.tsv", "hypnogram.edf", "hypnogram.png")
+FILES = (
+    *(HYPNOGRAM_TABLE, "statistics.tsv", "review.tsv"),
+    *(HYPNOGRAM_EDF, "review.edf", "hypnogram.png"),
+)
+UNITS = "Minutes, and efficiency in percent. Not for diagnosis."
 _PRINTED = ("total_sleep_time", "sleep_efficiency", "sleep_latency", "wake_after_sleep_onset")
 
 
-def stage_file(
-    path: Path, eeg: str, folder: Path, decoder: str, lights: Lights, seed: int
-) -> list[str]:
+@dataclass(frozen=True)
+class Options:
+    """What the command line says for every night."""
+
+    channels: dict[str, list[str]]
+    model: Path | None
+    decoder: str | None
+    lights: Lights
+    seed: int
+
+    def stage(self, path: Path, corrections: Path | None, name: str | None = None) -> StagedNight:
+        return stage(
+            path,
+            model=self.model,
+            corrections=corrections,
+            decoder=self.decoder,
+            lights=self.lights,
+            seed=self.seed,
+            name=name,
+            **self.channels,
+        )
+
+
+def stage_file(path: Path, folder: Path, options: Options, corrections: Path | None) -> list[str]:
     """Write the hypnogram, statistics, stretches to review and a picture. Returns a summary."""
-    in_the_way = [folder] if folder.is_file() else [folder / name for name in _FILES]
+    check_free(folder, () if corrections else FILES)
+    night = options.stage(path, corrections)
+    notes = write_night(night, path, folder)
+    return [*_summary(night, path), *notes, f"{UNITS} Files are in {folder}"]
+
+
+def check_free(folder: Path, names: Sequence[str]) -> None:
+    """Refuse to write where there are files of these names."""
+    in_the_way = [folder] if folder.is_file() else [folder / name for name in names]
     if taken := next(filter(os.path.lexists, in_the_way), None):
-        raise InputError(f"{taken} exists already; remove it, or name another folder with --out")
-    night, header = (
-        stage(path, eeg, decoder=decoder, lights=lights, seed=seed),
-        read_recording(path),
-    )
-    prediction = night.outcome.prediction
-    labels = np.array([*night.stages.names, "?"])[scored_labels(prediction)].tolist()
-    with ExitStack() as drafts:
-        files = {name: drafts.enter_context(replacing(folder / name)) for name in _FILES}
-        write_table(files["hypnogram.tsv"], night.hypnogram)
-        write_table(files["statistics.tsv"], night.statistics)
-        write_table(files["review.tsv"], night.review)
-        onsets = prediction.annotations.onsets
-        write_edf_hypnogram(files["hypnogram.edf"], onsets, builtin.EPOCH, labels, header.start)
-        with styled():
-            night.plot().savefig(files["hypnogram.png"], dpi=110, pil_kwargs={"compress_level": 1})
-    lines = list(_summary(night, header.duration))
+        raise InputError(
+            f"{taken} exists already; name another folder with --out, or apply your edits with "
+            "--corrections"
+        )
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Path]:
+    """A place for files, which move into `folder` once all are whole. Those in the way are kept."""
+    with drafting(folder) as draft:
+        yield draft
+        flush(draft)
+        for file in sorted(draft.iterdir()):
+            if os.path.lexists(folder / file.name):
+                keep(folder, file.name)
+            file.replace(folder / file.name)
+
+
+def write_night(night: StagedNight, path: Path, folder: Path) -> list[str]:
+    """Write the `FILES` of the recording at `path`. Returns what the user should know."""
+    notes = list(night.notes)
     if night.unusual:
-        lines.append("This night is unlike the model's training data. Check the channel.")
-    return [*lines, f"Minutes, and efficiency in percent. Not for diagnosis. Files are in {folder}"]
+        notes.append("This night is unlike the model's training data. Check the channel.")
+    if any(os.path.lexists(folder / name) for name in FILES):
+        notes.append(f"The earlier files, with any edits of yours, have moved to {folder / KEPT}")
+        if dropped := _dropped_corrections(night, path, folder):
+            notes.append(f"They correct {counted(dropped, 'epoch')} that these corrections lack.")
+    with writing(folder) as draft:
+        write_table(draft / HYPNOGRAM_TABLE, night.hypnogram)
+        write_table(draft / "statistics.tsv", night.statistics)
+        write_table(draft / "review.tsv", night.review)
+        export_hypnogram(draft / HYPNOGRAM_EDF, night.outcome.prediction)
+        export_review(draft / "review.edf", night.outcome)
+        with styled():
+            night.plot().savefig(draft / "hypnogram.png", dpi=110, pil_kwargs={"compress_level": 1})
+    return notes
 
 
-def _summary(night: StagedNight, seconds: float) -> Iterator[str]:
+def corrected_epochs(night: StagedNight) -> int:
+    return int(np.sum(night.outcome.prediction.columns.get("scored", 0)))
+
+
+def _dropped_corrections(night: StagedNight, path: Path, folder: Path) -> int:
+    """How many epochs are corrected in the folder's present files, but not in this night."""
+    outcome, epochs = night.outcome, night.outcome.prediction.annotations
+    epoch, start = float(epochs.durations[0]), recording_start(path)
+    grid = Night(outcome.recording, night.stages, epochs.onsets, epoch, start)
+    with suppress(InputError):  # They are kept whatever they hold.
+        earlier = (
+            read_corrections(folder, grid, lambda: labels_and_gaps(outcome.prediction)).labels >= 0
+        )
+        return int((earlier & ~outcome.prediction.columns.get("scored", np.False_)).sum())
+    return 0
+
+
+def _summary(night: StagedNight, path: Path) -> Iterator[str]:
     rows = night.statistics.set_index("statistic").to_dict("index")
-    for name in _PRINTED:
-        value = "{mean:.1f} (95% interval {low:.1f} to {high:.1f})".format_map(rows[name])
-        yield f"{name}: {'n/a' if np.isnan(rows[name]['mean']) else value}"
-    missing = night.outcome.prediction.columns["missing"]
+    for name in (name for name in _PRINTED if name in rows):
+        mean, low, high = (rows[name][column] for column in ("mean", "low", "high"))
+        estimate = Estimate(mean, None if np.isnan(low + high) else (low, high))
+        yield f"{name}: {'n/a' if np.isnan(mean) else estimate.text(1, '95% interval ')}"
+    prediction = night.outcome.prediction
+    missing, epoch = prediction.columns["missing"], prediction.annotations.durations[0]
     yield (
-        f"missing signal: {missing.sum() * builtin.EPOCH / 60:.1f} min, "
+        f"missing signal: {missing.sum() * epoch / 60:.1f} min, "
         f"{missing.mean():.1%} of the recording"
     )
-    yield from (f"  {note}" for note in night.notes)
-    if np.isnan(rows["total_sleep_time"]["mean"]):
+    if corrected := corrected_epochs(night):
+        rest = len(missing) - corrected
+        others = f"the other {rest:,} were staged in their light" if rest else "that is all of them"
+        yield f"corrections: {counted(corrected, 'epoch')} kept as you scored; {others}"
+    if rows["missing_time"]["mean"] > MOST_UNSCORED * rows["time_in_bed"]["mean"]:
         yield (
             f"Over {MOST_UNSCORED:.0%} of the time in bed has no usable signal, so the night's "
             "totals are unknown. --lights-off and --lights-on can leave out its ends."
         )
-    if (remainder := seconds - len(missing) * builtin.EPOCH) >= 1:
+    if (remainder := list_channels(path).duration - len(missing) * epoch) >= 1:
         yield f"The last {remainder:.0f} s are less than an epoch, and were not staged."

@@ -10,7 +10,9 @@ from pathlib import Path
 from physiohmm.errors import InputError
 from physiohmm.io.annotations import SeveralScoringsError, read_annotations
 from physiohmm.io.channels import Contents
+from physiohmm.io.edf import NoSignalError
 from physiohmm.io.events import Events
+from physiohmm.io.files import file_format
 from physiohmm.io.recordings import list_channels, source_files
 from physiohmm.io.stages import UNSCORED, stage_set
 
@@ -55,6 +57,23 @@ def survey(folder: Path) -> Inventory:
     if inventory.signals:  # A study takes one or the other.
         inventory.features.clear()
     return inventory
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """The recordings below a folder, damaged ones too, without the files that are parts of them."""
+    files = [file for file in _files(folder) if is_signal(file) and not is_annotation_file(file)]
+    parts = {part for file in files for part in source_files(file)[1:]}
+    return [file for file in files if file not in parts]
+
+
+def is_annotation_file(file: Path) -> bool:
+    """Whether it is EDF+ without a signal, as hypnograms are."""
+    try:
+        if file_format(file) == "edf":
+            list_channels(file)
+    except InputError as error:
+        return isinstance(error, NoSignalError)
+    return False
 
 
 def _files(folder: Path) -> Iterator[Path]:

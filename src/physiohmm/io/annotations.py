@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +13,15 @@ from physiohmm.io.events import Events
 from physiohmm.io.files import file_format
 from physiohmm.io.limits import check_seconds
 from physiohmm.io.physionet import read_marks
+from physiohmm.io.predictions import ORIGINAL
 from physiohmm.io.scoring_exports import remlogic_events, remlogic_table, xml_events
-from physiohmm.io.tables import Table, column_name, find_table, read_lines, single_column
+from physiohmm.io.tables import Table, column_name, find_table, read_lines, single_column, unescaped
 
-_ONSET = re.compile(r"(onset|start|start_?time|time)(_s|_sec|_seconds)?")
-_DURATION = re.compile(r"(duration|dur|length)(_s|_sec|_seconds)?")
-_END = re.compile(r"(end|stop)(_?time)?(_s|_sec|_seconds)?")
+ONSET = re.compile(r"(onset|start|start_?time|time)(_s|_sec|_seconds)?")
+DURATION = re.compile(r"(duration|dur|length)(_s|_sec|_seconds)?")
+END = re.compile(r"(end|stop)(_?time)?(_s|_sec|_seconds)?")
 # In order of preference.
-_LABELS = [
+LABELS = [
     re.compile(r"(sleep_?)?stages?|labels?|hypno(gram)?"),
     re.compile(r"(sleep_?)?stage_.+|.+_stage"),
     re.compile(r"trial_type|description|annotations?|event|state|score"),
@@ -71,11 +72,15 @@ def _text_annotations(path: Path, column: str | None, unlabelled: bool) -> Event
         return remlogic_events(table)
     table = find_table(path, lines, lambda names: _is_header(names, column))
     if table is None:
-        return _label_list(single_column(path, lines, "label", _LABELS[0]))
-    if not _matching(table.names, _ONSET):
-        return _numbered_list(table, _label_column(table, column))
-    bare = unlabelled and not any(_matching(table.names, pattern) for pattern in _LABELS)
-    return _table_events(table, None if bare else _label_column(table, column))
+        return _label_list(single_column(path, lines, "label", LABELS[0]))
+    if not matching(table.names, ONSET):
+        return _numbered_list(table, label_column(table, column))
+    bare = unlabelled and not any(matching(table.names, pattern) for pattern in LABELS)
+    events = _table_events(table, None if bare else label_column(table, column))
+    if column is None and not bare and "reference" in table.names:
+        originals = table.texts(ORIGINAL) if ORIGINAL in table.names else None
+        return replace(events, references=table.texts("reference"), originals=originals)
+    return events
 
 
 def _wfdb_notes(path: Path) -> Events:
@@ -88,23 +93,25 @@ def _wfdb_notes(path: Path) -> Events:
     return Events(marks.times[noted], np.zeros(len(noted)), tuple(words))
 
 
-def _matching(names: Sequence[str], pattern: re.Pattern[str]) -> list[int]:
+def matching(names: Sequence[str], pattern: re.Pattern[str]) -> list[int]:
+    """The places of the column names that fit the pattern."""
     return [i for i, name in enumerate(names) if pattern.fullmatch(name)]
 
 
 def _is_header(names: Sequence[str], column: str | None) -> bool:
-    labelled = any(_matching(names, pattern) for pattern in _LABELS)
+    labelled = any(matching(names, pattern) for pattern in LABELS)
     labelled |= column is not None and column_name(column) in names
-    if _matching(names, _ONSET):
-        return labelled or bool(_matching(names, _DURATION) or _matching(names, _END))
+    if matching(names, ONSET):
+        return labelled or bool(matching(names, DURATION) or matching(names, END))
     return labelled and "epoch" in names
 
 
-def _label_column(table: Table, column: str | None) -> int:
+def label_column(table: Table, column: str | None) -> int:
+    """The place of the named column, or else of the only one that may hold the labels."""
     if column is not None:
-        columns = _matching(table.names, re.compile(re.escape(column_name(column))))
+        columns = matching(table.names, re.compile(re.escape(column_name(column))))
     else:
-        columns = next(filter(None, (_matching(table.names, pattern) for pattern in _LABELS)), [])
+        columns = next(filter(None, (matching(table.names, pattern) for pattern in LABELS)), [])
     if len(columns) > 1:
         choices = " and ".join(repr(table.header[i]) for i in columns)
         raise SeveralScoringsError(
@@ -117,10 +124,10 @@ def _label_column(table: Table, column: str | None) -> int:
 
 def _table_events(table: Table, label: int | None) -> Events:
     names = table.names
-    onset = names.index("onset") if "onset" in names else _matching(names, _ONSET)[0]
-    duration, end = _matching(names, _DURATION), _matching(names, _END)
+    onset = names.index("onset") if "onset" in names else matching(names, ONSET)[0]
+    duration, end = matching(names, DURATION), matching(names, END)
     times = table.numbers([onset, *(duration or end)[:1]])
-    rows = [(n, "" if label is None else _unescaped(cells[label])) for n, cells in table.rows()]
+    rows = [(n, "" if label is None else unescaped(cells[label])) for n, cells in table.rows()]
     onsets = times[:, 0]
     faulty = ~np.isfinite(onsets) | np.isinf(times[:, -1])
     if faulty.any():
@@ -140,7 +147,7 @@ def _numbered_list(table: Table, label: int) -> LabelList:
             f"{table.path}: epochs are not numbered in a row from 0 or 1; "
             "give `onset` and `duration` in seconds"
         )
-    return LabelList(tuple(_unescaped(cells[label]) for _, cells in table.rows()))
+    return LabelList(table.texts(label))
 
 
 def _label_list(table: Table) -> LabelList:
@@ -158,14 +165,9 @@ def _label_list(table: Table) -> LabelList:
             raise table.fault(
                 line, f"is {cells[0][:20]!r} an epoch? Write ? if so, or delete the line"
             )
-        labels.append(_unescaped(cells[0]))
+        labels.append(unescaped(cells[0]))
         previous = line
     return LabelList(tuple(labels))
-
-
-def _unescaped(text: str) -> str:
-    """Remove the apostrophe that `write_table` puts before text that looks like a formula."""
-    return re.sub(r"^'(?=[-=+@])", "", text)
 
 
 def read_events(path: Path) -> Events:

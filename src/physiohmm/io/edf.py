@@ -29,6 +29,10 @@ _RECORD_STAMP = re.compile(rb"([+-]\d+\.?\d*)(?:\x15[\d.]*)?\x14\x14")
 _THREE_NUMBERS = re.compile(r"\s*(\d+)\D+(\d+)\D+(\d+)\s*", re.ASCII)
 
 
+class NoSignalError(InputError):
+    """A sound EDF+ file holds only annotations, so it is no recording."""
+
+
 @dataclass(frozen=True)
 class _Signal:
     label: str
@@ -71,9 +75,14 @@ class EdfFile:
         date = calendar_date(*map(int, day.groups())) if day and not anonymised else None
         return ClockTime(3600 * hours + 60 * minutes + seconds + self._origin(), date)
 
+    def our_stamp(self) -> str | None:
+        """The `labels_stamp` in the header of a hypnogram that we wrote."""
+        stamp = re.search(r"physiohmm_[0-9a-f]+", self._header[88:168])
+        return stamp[0] if stamp else None
+
     def contents(self) -> Contents:
         if not self._signals:
-            raise InputError(
+            raise NoSignalError(
                 f"{self.path}: holds annotations but no signal; a hypnogram goes under `annotation`"
             )
         if self._record_seconds < 1e-6:

@@ -12,6 +12,8 @@ class Events:
 
     Onsets count from `start` where the file has a clock, and else from the recording's start.
     If `needs_clock`, the file need not start with its recording, so only the clock can place it.
+    Our own table of predictions also has each row's `references`, and perhaps the `originals` of
+    its labels.
     """
 
     onsets: Floats
@@ -19,3 +21,5 @@ class Events:
     labels: tuple[str, ...]
     start: ClockTime | None = None
     needs_clock: bool = False
+    references: tuple[str, ...] | None = None
+    originals: tuple[str, ...] | None = None

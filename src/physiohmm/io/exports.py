@@ -5,6 +5,7 @@ import datetime
 import math
 import re
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,15 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.io.files import library_faults, opened
-from physiohmm.signals.clock import ClockTime
+from physiohmm.signals.clock import DAY, ClockTime
 
 if TYPE_CHECKING:
     import pandas as pd
 
+REVIEW_WORD = "Review"
+"""Begins the text of each annotation that marks a stretch to review."""
+
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _FORMULA = re.compile(r"\s*[-=+@]")
 _NUMBER = "{:.10g}"
 _TEXT_COLUMNS = {"recording", "subject", "model", "label", "alternative", "group"}
@@ -56,18 +61,40 @@ def write_edf_hypnogram(
     duration: float,
     labels: Sequence[str],
     start: ClockTime | None,
+    stamp: str = "X",
 ) -> None:
-    """An EDF+ annotation for each epoch. Of the recording, only its time of day is written."""
+    """An EDF+ annotation for each epoch, with the standard text of its stage."""
+    texts = {label: _stage_text(label) for label in set(labels)}
+    rows = [(onset, duration, texts[label]) for onset, label in zip(onsets, labels, strict=True)]
+    write_edf_annotations(path, rows, start, stamp)
+
+
+def write_edf_annotations(
+    path: Path | str,
+    rows: Sequence[tuple[float, float, str]],
+    start: ClockTime | None,
+    stamp: str = "X",
+) -> None:
+    """Onsets, durations and texts as EDF+. Of the recording, only its time of day is written.
+
+    The `stamp` stands in the header in the place of the equipment.
+    """
     import edfio
 
     annotations = [
-        edfio.EdfAnnotation(float(onset), float(duration), _annotation_text(label))
-        for onset, label in zip(onsets, labels, strict=True)
+        edfio.EdfAnnotation(float(onset), float(duration), _CONTROL.sub(" ", text))
+        for onset, duration, text in rows
     ]
-    time = datetime.datetime.min + datetime.timedelta(
-        seconds=start.seconds % 86_400 if start else 0
+    time = datetime.datetime.min + datetime.timedelta(seconds=start.seconds % DAY if start else 0)
+    header = edfio.Recording(equipment_code=stamp)
+    edfio.Edf([], recording=header, starttime=time.time(), annotations=annotations).write(
+        Path(path)
     )
-    edfio.Edf([], starttime=time.time(), annotations=annotations).write(Path(path))
+
+
+def labels_stamp(labels: Sequence[str]) -> str:
+    """Says that we wrote a hypnogram, and which, so that later edits to it can be told."""
+    return "physiohmm_" + sha256("\n".join(labels).encode()).hexdigest()[:12]
 
 
 def _cells(column: "pd.Series[Any]") -> list[str]:
@@ -86,8 +113,8 @@ def _cell(value: Any) -> str:
     return "n/a" if value is None or math.isnan(value) else _NUMBER.format(float(value))
 
 
-def _annotation_text(label: str) -> str:
+def _stage_text(label: str) -> str:
     """The standard EDF+ text, where a stage has one."""
     if re.fullmatch(r"W|N[1-3]|S[1-4]|REM|\?|n/a", label):
         return "Sleep stage " + {"REM": "R", "n/a": "?"}.get(label, label.removeprefix("S"))
-    return re.sub(r"[\x00-\x1f]", " ", label)
+    return label

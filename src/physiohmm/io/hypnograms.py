@@ -1,22 +1,24 @@
 """A reference hypnogram, laid on the epochs of its recording."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from physiohmm.arrays import Floats
-from physiohmm.errors import InputError
+from physiohmm.arrays import Floats, Integers
+from physiohmm.errors import InputError, naming
 from physiohmm.io.annotations import LabelList, read_annotations
 from physiohmm.io.codings import check_unambiguous, code_table, stage_of
 from physiohmm.io.events import Events
 from physiohmm.io.limits import MAX_EPOCHS, check_count, check_seconds
+from physiohmm.io.predictions import choose_scoring
 from physiohmm.io.scoring import Stretches, stage_stretches
 from physiohmm.io.stages import UNSCORED, StageSet
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.clock import DAY, ClockTime
+
+UNSCORED_NOTE = "epochs unscored"
 
 _EPOCHS_IN_USE = (1, 2, 2.5, 4, 5, 8, 10, 12, 15, 20, 30)
 _EARLIEST_SCORING = -3600  # Seconds from the recording's start.
@@ -34,6 +36,7 @@ def read_hypnogram(
     line_duration: float | None = None,
     table_rows: int | None = None,
     events: Events | LabelList | None = None,
+    partial: bool = False,
 ) -> Annotations:
     """The stage of each epoch in `onsets`, or of the file's own extent if that is None.
 
@@ -41,11 +44,14 @@ def read_hypnogram(
     labels of a table. `line_duration` is the seconds per line of a list, if not one epoch.
     `table_rows` counts the filled rows of the feature table that `onsets` come from, if they do.
     If the `events` are at hand already, `path` only names them in messages.
+    If `partial`, a person's own stages are wanted, for a model to fill in the rest.
     """
     path, codes = Path(path), code_table(coding)
     events = events or read_annotations(path, column)
-    notes, has_times = [], isinstance(events, Events)
-    with _naming(path):
+    notes, has_times = list[str](), isinstance(events, Events)
+    with naming(path):
+        if isinstance(events, Events):
+            events, notes = choose_scoring(events, partial=partial)
         check_unambiguous(coding, events.labels, stages)
         if isinstance(events, LabelList):
             first = 0.0
@@ -76,21 +82,25 @@ def read_hypnogram(
         )
     inside = stretches.scored(onsets[:1], onsets[-1:] + epoch).sum()
     cut = stretches.scored(stretches.starts[:1], stretches.ends.max(keepdims=True)).sum() - inside
+    lost = _lost(stretches, onsets, labels, epoch) if partial else 0
     counts = {
         "events ignored, as they are no stage": others,
         "scored epochs cut, as they lie outside the recording": round(cut / epoch),
-        "epochs unscored": int((labels == UNSCORED).sum()),
+        "stages too short to score an epoch": lost,
+        UNSCORED_NOTE: int((labels == UNSCORED).sum()),
     }
     notes += [f"{what}: {count}" for what, count in counts.items() if count]
     return Annotations(onsets, np.full(len(onsets), epoch), labels, stages.names, tuple(notes))
 
 
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+def _lost(stretches: Stretches, onsets: Floats, labels: Integers, epoch: float) -> int:
+    """How many of the stages within the recording became the label of no epoch that they touch."""
+    firsts = np.searchsorted(onsets + epoch, stretches.starts, side="right")
+    stops = np.searchsorted(onsets, stretches.ends)
+    return sum(
+        first < stop and stage != UNSCORED and stage not in labels[first:stop]
+        for first, stop, stage in zip(firsts, stops, stretches.stages, strict=True)
+    )
 
 
 def _list_events(

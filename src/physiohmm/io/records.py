@@ -36,6 +36,8 @@ class Facts:
         Digests of the samples that were read, and of the file that holds them.
     sketch : ndarray
         Hashes by which a cropped or rounded copy is recognised too.
+    start : float or None
+        The time of day at which it starts, in seconds since midnight.
     checksums : dict
         The SHA-256 of each file, by name.
     left_out, notes : tuple of str
@@ -50,6 +52,7 @@ class Facts:
     subject: str = ""
     fault: str = ""
     seconds: float | None = None
+    start: float | None = None
     content: str = ""
     source: str = ""
     sketch: Sketch = field(default_factory=lambda: joined([]))

@@ -76,7 +76,7 @@ def remlogic_events(table: Table) -> Events:
     if "duration" not in names or not rows:
         raise InputError(f"{table.path}: a RemLogic export needs events and their Duration[s]")
     column = next(i for i, name in enumerate(names) if _TIME_COLUMN.fullmatch(name))
-    times = np.array([_time_of_day(table, line, cells[column]) for line, cells in rows])
+    times = np.array([clock_seconds(table, line, cells[column]) for line, cells in rows])
     onsets = np.unwrap(times, period=DAY) - times[0]
     durations = np.nan_to_num(table.numbers([names.index("duration")])[:, 0], posinf=-1)
     if (durations < 0).any():
@@ -93,7 +93,8 @@ def remlogic_events(table: Table) -> Events:
     return Events(onsets, durations, labels, ClockTime(float(times[0])), needs_clock=True)
 
 
-def _time_of_day(table: Table, line: int, cell: str) -> float:
+def clock_seconds(table: Table, line: int, cell: str) -> float:
+    """Seconds since midnight, from a cell such as 23:10:30 or 11:10:30 PM."""
     clock = _CLOCK.fullmatch(cell)
     if clock is None:
         raise table.fault(line, "the time is not hh:mm:ss")

@@ -69,6 +69,11 @@ class Table:
         parser.check()
         return np.asarray(values).reshape(-1, len(columns))
 
+    def texts(self, column: int | str) -> tuple[str, ...]:
+        """The cells of a column, given by its place or its name."""
+        place = self.names.index(column) if isinstance(column, str) else column
+        return tuple(unescaped(cells[place]) for _, cells in self.rows())
+
     def fault(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {cause}")
 
@@ -157,6 +162,11 @@ def check_distinct(path: Path, names: Sequence[str]) -> None:
         if name in seen:
             raise InputError(f"{path}: two columns are named {name!r}")
         seen.add(name)
+
+
+def unescaped(text: str) -> str:
+    """Remove the apostrophe that `write_table` puts before text that looks like a formula."""
+    return re.sub(r"^'(?=[-=+@])", "", text)
 
 
 def _trimmed(cell: str) -> str:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
-BLUE, ORANGE, PINK, RED = PALETTE[0], PALETTE[1], PALETTE[3], PALETTE[5]
+BLUE, ORANGE, GREEN, PINK, RED = *PALETTE[:4], PALETTE[5]
 INK, GREY, PALE = "#222222", "#8a8a8a", "#d9d9d9"
 WIDTH = 9.0  # inches
 

@@ -1,6 +1,8 @@
 """When a file starts. Dates are often anonymised, so the time of day has to be enough."""
 
 import datetime
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 DAY = 86_400
@@ -30,6 +32,20 @@ class ClockTime:
     def may_be_placeholder(self) -> bool:
         """Writers that know no start time put midnight, with no date."""
         return self.date is None and self.seconds == 0
+
+
+def time_of_day(start: ClockTime | None) -> float:
+    """Seconds since midnight, or NaN if there is no start time that can be believed."""
+    return math.nan if start is None or start.may_be_placeholder else start.seconds % DAY
+
+
+def clock_texts(times: Iterable[float]) -> list[str | None]:
+    """Seconds since some midnight as hh:mm:ss, and None for NaN."""
+    wholes = (None if math.isnan(time) else round(time) % DAY for time in times)
+    return [
+        None if whole is None else f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
+        for whole in wholes
+    ]
 
 
 def calendar_date(day: int, month: int, year: int) -> datetime.date | None:

@@ -160,6 +160,7 @@ class Task(ABC, Generic[Features]):
             coding=self.settings.coding,
             column=self.settings.label_column,
             line_duration=self.settings.label_duration,
+            partial=self.settings.complete,
             **alignment,
         )
 
@@ -218,7 +219,7 @@ class Task(ABC, Generic[Features]):
         """Further tables for the whole study, by name."""
         return {}
 
-    def export(self, stem: Path, annotations: Annotations) -> None:
+    def export(self, stem: Path, outcome: Outcome) -> None:
         """Write predictions in the field's own format too, as `stem` with a suffix."""
 
     def report(self) -> "Report":

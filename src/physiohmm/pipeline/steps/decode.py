@@ -47,6 +47,9 @@ def decoded(
         except InputError as error:
             raise InputError(f"{example.recording}, with the model {file}: {error}") from None
         seen = np.array(was_trained_on(trained_on, facts, settings.dataset_name))
-        prediction = replace(prediction, details=prediction.details | {"seen": seen})
+        start = np.array(facts.start, float)  # NaN without a clock.
+        prediction = replace(
+            prediction, details=prediction.details | {"seen": seen, "start": start}
+        )
         log.info("%s: %d labels", example.recording, len(prediction.annotations.labels))
         yield Outcome(example.recording, example.subject, prediction, example.reference)

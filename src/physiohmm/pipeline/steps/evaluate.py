@@ -42,7 +42,7 @@ def evaluate(
         tables.mkdir()
         for outcome in outcomes:
             _write_predictions(predictions / f"{outcome.recording}.tsv", task, outcome)
-            task.export(predictions / outcome.recording, outcome.prediction.annotations)
+            task.export(predictions / outcome.recording, outcome)
         for title, table in (task.tables(outcomes) if outcomes else {}).items():
             write_table(tables / f"{title}.tsv", table)
         kept = TrainedModel.load(models[-1]).with_decoder(study.models[name].decoder)

@@ -11,13 +11,14 @@ import numpy as np
 from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
-from physiohmm.io.recordings import read_recording
+from physiohmm.io.recordings import read_recording, recording_start
 from physiohmm.io.records import ChannelFacts, Facts
 from physiohmm.io.samples import Sample
 from physiohmm.pipeline.batches import Batch
 from physiohmm.pipeline.settings import StudySettings
 from physiohmm.pipeline.sources import Sources, read_sources, write_sources
 from physiohmm.signals import sketches
+from physiohmm.signals.clock import time_of_day
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.base import Task
 
@@ -88,9 +89,12 @@ def _read(task: Task[Any], sample: Sample, folder: Path, number: int) -> tuple[F
     if hypnogram := recording.hypnogram:
         content.update(hypnogram.labels.tobytes())
         hashes.append(sketches.hypnogram_sketch(hypnogram.labels))
+    signal = sample.signal if "signal" in task.sources else None
+    start = time_of_day(recording_start(signal) if signal else None)
     facts = Facts(
         sample.recording,
         seconds=recording.duration,
+        start=None if np.isnan(start) else start,
         content=content.hexdigest()[:16],
         sketch=sketches.joined(hashes),
         channels=tuple(channels),

@@ -93,10 +93,10 @@ class BeatsTask(Task[Beats]):
     def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
         return {"unusable": unusable_table(outcomes)}
 
-    def export(self, stem: Path, annotations: Annotations) -> None:
+    def export(self, stem: Path, outcome: Outcome) -> None:
         from physiohmm.tasks.beats.annotations import write_beat_classes
 
-        write_beat_classes(f"{stem}.beats", annotations)
+        write_beat_classes(f"{stem}.beats", outcome.prediction.annotations)
 
     def report(self) -> "Report":
         from physiohmm.tasks.beats.report import BeatsReport

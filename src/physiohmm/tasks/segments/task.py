@@ -92,10 +92,10 @@ class SegmentsTask(Task[Trace]):
                 shares[:, label] += sign * (_elapsed(onsets, times) - _elapsed(ends, times))
         return np.where(2 * shares.max(axis=1) > predicted.durations, shares.argmax(axis=1), -1)
 
-    def export(self, stem: Path, annotations: Annotations) -> None:
+    def export(self, stem: Path, outcome: Outcome) -> None:
         from physiohmm.tasks.segments.annotations import write_stretches
 
-        write_stretches(f"{stem}.segments", annotations)
+        write_stretches(f"{stem}.segments", outcome.prediction.annotations)
 
     def report(self) -> "Report":
         from physiohmm.tasks.segments.report import SegmentsReport

@@ -177,6 +177,15 @@ class SleepTask(Task[FeatureTable]):
             "nights": tables.nights_table(outcomes),
         }
 
+    def export(self, stem: Path, outcome: Outcome) -> None:
+        from physiohmm.tasks.sleep.scoring.exports import export_hypnogram, export_review
+
+        # A folder of their own, since any suffix could be part of another recording's name.
+        reviews = stem.parent.with_name("review")
+        reviews.mkdir(exist_ok=True)
+        export_hypnogram(Path(f"{stem}.edf"), outcome.prediction)
+        export_review(reviews / f"{stem.name}.edf", outcome)
+
     def stages_named(self, names: tuple[str, ...]) -> StageSet:
         """The study's stages, unless `names` are those of free states."""
         free = StageSet(names, tuple(frozenset([name]) for name in names))

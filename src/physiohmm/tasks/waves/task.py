@@ -82,10 +82,10 @@ class WavesTask(Task[Leads]):
 
         return interval_tables(outcomes) | {"unusable": unusable_table(outcomes)}
 
-    def export(self, stem: Path, annotations: Annotations) -> None:
+    def export(self, stem: Path, outcome: Outcome) -> None:
         from physiohmm.tasks.waves.annotations import write_wave_boundaries
 
-        write_wave_boundaries(f"{stem}.waves", annotations)
+        write_wave_boundaries(f"{stem}.waves", outcome.prediction.annotations)
 
     def report(self) -> "Report":
         from physiohmm.tasks.waves.report import WavesReport

@@ -11,10 +11,12 @@ from physiohmm.models.prediction import Outcome
 from physiohmm.reporting import style
 from physiohmm.reporting.hypnogram import draw_hypnogram, stage_colours, stage_order
 from physiohmm.signals.epochs import runs
+from physiohmm.signals.spectrogram import FREQUENCIES
 from physiohmm.tasks.sleep.scoring.review import review_table
 from physiohmm.tasks.sleep.scoring.tables import scored_labels, unscored_epochs
 
 REVIEWED = 5
+MOST_COLUMNS = 3000  # of an image, which is more than a page can show
 
 _LEFT, _RIGHT, _TOP, _BOTTOM, _GAP = 1.15, 1.15, 0.35, 0.5, 0.2  # inches
 
@@ -47,13 +49,35 @@ def night_figure(
     if (missing := prediction.columns["missing"]).any():
         _shade(decoded, edges, missing, style.PALE, 1.0)
         keys.append(("no signal", style.PALE))
-    if reference:
+    if (scored := prediction.columns.get("scored")) is not None:
+        _shade(decoded, edges, scored, style.GREEN, 0.05)
+        keys.append(("corrected", style.GREEN))
+    elif reference:
         keys.append(("differs", style.RED))
     handles = [Patch(color=fill, label=f" {name}") for name, fill in keys]
     chances.legend(handles=handles, loc="lower left", bbox_to_anchor=(1, -0.1), handlelength=1)
     for panel in axes:
         panel.set_xlim(edges[0], edges[-1])
     return figure, axes[0]
+
+
+def spectrogram_figure(
+    outcome: Outcome, stages: StageSet, spectrogram: Floats, title: str = ""
+) -> Figure:
+    """The night under its spectrogram (epochs, frequencies), which is in dB."""
+    edges, _ = time_axis(outcome)
+    figure, axes = night_figure(outcome, stages, title, spare=1.1)
+    decibels = spectrogram[:: 1 + len(edges) // MOST_COLUMNS].astype(float)
+    decibels -= np.nanmedian(decibels)
+    low, high = np.nanquantile(decibels, [0.03, 0.99])
+    extent = edges[0], edges[-1], FREQUENCIES[0] - 0.5, FREQUENCIES[-1] + 0.5
+    image = axes.imshow(
+        decibels.T, "viridis", aspect="auto", vmin=low, vmax=high, origin="lower", extent=extent
+    )
+    image.set_interpolation("none")
+    axes.set_ylabel("EEG (Hz)")
+    figure.colorbar(image, axes.inset_axes((1.015, 0, 0.015, 1)), label="Relative dB")
+    return figure
 
 
 def time_axis(outcome: Outcome) -> tuple[Floats, str]:

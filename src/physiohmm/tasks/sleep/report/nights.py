@@ -13,17 +13,21 @@ from physiohmm.reporting.comparison import chosen
 from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
 from physiohmm.reporting.plots import draw_signed
-from physiohmm.signals.spectrogram import FREQUENCIES
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.models.inputs import night_quantiles
 from physiohmm.tasks.sleep.report import agreement
-from physiohmm.tasks.sleep.report.figure import REVIEWED, night_figure, time_axis
+from physiohmm.tasks.sleep.report.figure import (
+    MOST_COLUMNS,
+    REVIEWED,
+    night_figure,
+    spectrogram_figure,
+    time_axis,
+)
 from physiohmm.tasks.sleep.scoring.review import review_table
 from physiohmm.tasks.sleep.scoring.tables import nights_table
 from physiohmm.wording import counted, listed
 
 _MOST_FEATURES = 15
-_MOST_COLUMNS = 3000  # of an image, which is more than a page can show
 
 
 def write(document: Document, data: ReportData) -> None:
@@ -60,7 +64,7 @@ def write(document: Document, data: ReportData) -> None:
         rows = agreement.night_rows(outcome, stages)
         units = "Minutes, unless marked. Sampled: mean and 95% interval over sampled paths."
         document.table(f"night {name} statistics", rows, units, digits=1, beside=True)
-        doubts = "What to review, by expected wrong epochs. Times are from the recording's start."
+        doubts = "What to review, by expected wrong epochs. “From” is the time since the start."
         rows = _review(outcome)
         document.table(f"night {name} review", rows, doubts, shown=REVIEWED, digits=1, beside=True)
 
@@ -73,23 +77,13 @@ def detailed_night(
     if table.spectrogram is None or np.isnan(table.spectrogram).all():
         figure, axes = night_figure(outcome, stages, title, spare=1.6)
         return figure, _draw_features(axes, table, edges[0], edges[-1])
-    figure, axes = night_figure(outcome, stages, title, spare=1.1)
-    decibels = table.spectrogram[:: 1 + len(edges) // _MOST_COLUMNS].astype(float)
-    decibels -= np.nanmedian(decibels)
-    low, high = np.nanquantile(decibels, [0.03, 0.99])
-    extent = edges[0], edges[-1], FREQUENCIES[0] - 0.5, FREQUENCIES[-1] + 0.5
-    image = axes.imshow(
-        decibels.T, "viridis", aspect="auto", vmin=low, vmax=high, origin="lower", extent=extent
-    )
-    image.set_interpolation("none")
-    axes.set_ylabel("EEG (Hz)")
-    figure.colorbar(image, axes.inset_axes((1.015, 0, 0.015, 1)), label="Relative dB")
+    figure = spectrogram_figure(outcome, stages, table.spectrogram, title)
     return figure, "On top is the spectrogram of the first EEG channel."
 
 
 def _draw_features(axes: Axes, table: FeatureTable, start: float, end: float) -> str:
     shown = np.unique(np.linspace(0, len(table.names) - 1, _MOST_FEATURES).round().astype(int))
-    values = table.values[:: 1 + len(table.onsets) // _MOST_COLUMNS, shown].astype(float)
+    values = table.values[:: 1 + len(table.onsets) // MOST_COLUMNS, shown].astype(float)
     low, middle, high = night_quantiles(values)
     scaled = (values - middle) / np.where(high > low, high - low, np.inf)
     extent = start, end, len(shown) - 0.5, -0.5
@@ -108,6 +102,8 @@ def _review(outcome: Outcome) -> list[dict[str, Any]]:
         {
             "Rank": row["rank"],
             "From": _elapsed(row["onset"]),
+            "Epoch": row["first_epoch"],
+            **({"Clock": row["clock"]} if isinstance(row["clock"], str) else {}),
             "Minutes": row["duration"] / 60,
             "Label": row["label"],
             "Or": row["alternative"],
