@@ -83,7 +83,7 @@ def test_mne_objects_give_what_their_files_do(signals):
     has_signal = ~night.hypnogram.missing
     assert scored.label[has_signal].tolist() == night.hypnogram.label[has_signal].tolist()
     assert physiohmm.read_hypnogram(stages, raw).label.tolist() == labels.label[10:].tolist()
-    assert len(night.plot().axes) == 2
+    assert [axes.get_ylabel() for axes in night.plot().axes] == ["EEG (Hz)", "Model", "Probability"]
 
 
 def test_labels_are_matched_by_time_and_columns_by_name(frames):

@@ -1,5 +1,6 @@
 """The built-in model: the command, the function and the study."""
 
+import re
 from pathlib import Path
 
 import edfio
@@ -15,6 +16,7 @@ from faults import FAULTS
 from physiohmm.cli.main import main
 from physiohmm.datasets.synthetic_sleep import write_night
 from physiohmm.errors import InputError
+from physiohmm.tasks.sleep.scoring import tables
 
 EEG = "EEG C4-M1"
 
@@ -117,6 +119,15 @@ def test_missing_signal_is_printed_and_left_unscored(night, tmp_path, capsys):
     assert hypnogram.clock.isna().all()
     exported = mne.read_annotations(tmp_path / "hypnogram.edf").description
     assert (exported == "Sleep stage ?").tolist() == [False] * 20 + [True] * 219
+
+
+def test_a_mean_without_an_interval_is_printed(night, tmp_path, capsys, monkeypatch):
+    whole = tables.statistics_table
+    monkeypatch.setattr(
+        tables, "statistics_table", lambda *given: whole(*given).assign(low=np.nan, high=np.nan)
+    )
+    assert main(["stage", str(night), "--eeg", EEG, "--out", str(tmp_path)]) == 0
+    assert re.search(r"total_sleep_time: [\d.]+ \(no interval\)", capsys.readouterr().out)
 
 
 def test_staging_into_the_current_folder_keeps_that_folder(night, tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ from physiohmm.io.recordings import list_channels, recording_start
 from physiohmm.reporting.style import styled
 from physiohmm.tasks.sleep.scoring.exports import export_hypnogram, export_review
 from physiohmm.tasks.sleep.scoring.statistics import MOST_UNSCORED, Lights
-from physiohmm.wording import Estimate, counted
+from physiohmm.wording import counted
 
 FILES = (
     *(HYPNOGRAM_TABLE, "statistics.tsv", "review.tsv"),
@@ -123,8 +123,10 @@ def _summary(night: StagedNight, path: Path) -> Iterator[str]:
     rows = night.statistics.set_index("statistic").to_dict("index")
     for name in (name for name in _PRINTED if name in rows):
         mean, low, high = (rows[name][column] for column in ("mean", "low", "high"))
-        estimate = Estimate(mean, None if np.isnan(low + high) else (low, high))
-        yield f"{name}: {'n/a' if np.isnan(mean) else estimate.text(1, '95% interval ')}"
+        interval = (
+            "no interval" if np.isnan(low + high) else f"95% interval {low:.1f} to {high:.1f}"
+        )
+        yield f"{name}: n/a" if np.isnan(mean) else f"{name}: {mean:.1f} ({interval})"
     prediction = night.outcome.prediction
     missing, epoch = prediction.columns["missing"], prediction.annotations.durations[0]
     yield (
@@ -135,7 +137,7 @@ def _summary(night: StagedNight, path: Path) -> Iterator[str]:
         rest = len(missing) - corrected
         others = f"the other {rest:,} were staged in their light" if rest else "that is all of them"
         yield f"corrections: {counted(corrected, 'epoch')} kept as you scored; {others}"
-    if rows["missing_time"]["mean"] > MOST_UNSCORED * rows["time_in_bed"]["mean"]:
+    if rows["missing_time"]["decoded"] > MOST_UNSCORED * rows["time_in_bed"]["decoded"]:
         yield (
             f"Over {MOST_UNSCORED:.0%} of the time in bed has no usable signal, so the night's "
             "totals are unknown. --lights-off and --lights-on can leave out its ends."

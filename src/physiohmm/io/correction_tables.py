@@ -11,7 +11,15 @@ import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError, naming
-from physiohmm.io.annotations import DURATION, END, LABELS, ONSET, label_column, matching
+from physiohmm.io.annotations import (
+    DURATION,
+    END,
+    LABELS,
+    ONSET,
+    SeveralScoringsError,
+    label_column,
+    matching,
+)
 from physiohmm.io.events import Events
 from physiohmm.io.files import file_format
 from physiohmm.io.predictions import ORIGINAL, NoCorrectionsError, choose_scoring, is_blank
@@ -81,10 +89,12 @@ def table_corrections(table: Table, night: Night) -> tuple[Events, list[str]]:
         notes.append(f"its rows for {listed(others)} were left out")
     events = table_events(table, night)
     with naming(table.path):
-        if events.references is not None and events.originals is None:
-            _check_filled(events.references)
+        # Without the originals, a `label` that was edited looks like the model's.
+        if events.references and not events.originals and all(map(is_blank, events.references)):
+            raise NoCorrectionsError
         events, chosen = choose_scoring(events, partial=True)
-        _check_filled(events.labels)
+        if all(map(is_blank, events.labels)):
+            raise NoCorrectionsError("holds no corrections, as no row has a stage")
     _check_rows(table, events, night)
     return events, notes + chosen
 
@@ -94,7 +104,7 @@ def table_events(table: Table, night: Night) -> Events:
     names = table.names
     references = [table.texts(column) for column in matching(names, _REFERENCE)]
     if len(references) > 1:
-        raise InputError(f"{table.path}: several columns may hold the corrections; keep one")
+        raise InputError(f"{table.path}: has several columns of corrections; keep one")
     if "expected_errors" in names and not references:
         raise InputError(
             f"{table.path}: is the list to review, whose labels are the model's; write your stages "
@@ -109,7 +119,12 @@ def table_events(table: Table, night: Night) -> Events:
     starts = np.where(is_point, night.onsets[0] + within * night.epoch, starts)
     durations = np.where(is_point, night.epoch, ends - starts)
     has_labels = any(matching(names, pattern) for pattern in LABELS)
-    labels = table.texts(label_column(table, None)) if has_labels else references[0]
+    try:
+        labels = table.texts(label_column(table, None)) if has_labels else references[0]
+    except SeveralScoringsError:
+        raise InputError(
+            f"{table.path}: has several columns of stages; put yours in `reference`"
+        ) from None
     events = Events(starts, durations, labels, references=next(iter(references), None))
     if ORIGINAL in names and has_labels:
         originals = table.texts(ORIGINAL)
@@ -187,11 +202,6 @@ def _clock_times(table: Table, column: int, night: Night) -> Floats:
     seconds = (np.array(clocks) - start + 1) % DAY - 1  # A rounded time may precede the start.
     _refuse(table, seconds + DAY < night.end, "the recording has this time on two days")
     return np.asarray(seconds)
-
-
-def _check_filled(labels: tuple[str, ...]) -> None:
-    if all(map(is_blank, labels)):
-        raise NoCorrectionsError
 
 
 def _check_same_night(table: Table, starts: Floats, night: Night) -> None:
