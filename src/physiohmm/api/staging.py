@@ -31,6 +31,7 @@ from physiohmm.tasks.sleep.models import builtin
 from physiohmm.tasks.sleep.scoring import tables
 from physiohmm.tasks.sleep.scoring.review import epoch_numbers, review_table, start_time
 from physiohmm.tasks.sleep.scoring.statistics import Lights, lights_fault
+from physiohmm.tasks.sleep.task import SleepTask
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,7 +125,8 @@ def stage(
     raw : path, mne.io.Raw, Recording or DataFrame
         Times count from its first sample. A DataFrame holds the features that `model` reads.
     eeg : str or list of str
-        The EEG channel, or several in the order of the model's training.
+        The EEG channel, or several in the order of the model's training. The built-in model reads
+        one or two, and an `eog`.
     model : SleepStager or path, optional
         By default the built-in model.
     corrections : path or DataFrame, optional
@@ -165,7 +167,9 @@ def stage(
     stem, epoch = Path(file or "night").stem, task.settings.epoch
     name = name or stem
     with naming(file):
-        features, notes = extracted(task, recording) if model else _band_powers(recording)
+        features, notes = (
+            extracted(task, recording) if model else _builtin_features(task, recording)
+        )
         if fault := lights_fault(lights, features.onsets[0], features.onsets[-1] + epoch, epoch):
             raise InputError(fault)
 
@@ -221,13 +225,18 @@ def _unread_channels(recording: Recording, feature_names: Sequence[str]) -> Iter
                 yield f"{channel.name}: not used, as the model does not read this channel"
 
 
-def _band_powers(recording: Recording) -> tuple[FeatureTable, tuple[str, ...]]:
-    """All that the built-in model reads, and what screening found."""
+def _builtin_features(
+    task: SleepTask, recording: Recording
+) -> tuple[FeatureTable, tuple[str, ...]]:
+    """What the built-in model reads, and what screening found. A lone EEG needs only its bands."""
     if not recording.eeg:
         raise InputError('the built-in model needs an EEG channel, as in eeg="C4-M1"')
     channel = recording.eeg[0]
     if fault := builtin.rate_fault(channel.name, channel.rate):
         raise InputError(fault)
+    if len(recording.eeg) > 1 or recording.eog:
+        read = Recording(recording.duration, eeg=recording.eeg[:2], eog=recording.eog[:1])
+        return extracted(task, read)
     screened = screen(channel, "eeg", {})
     features = measure_bands(screened.channel, builtin.EPOCH)
     if features.missing.all():

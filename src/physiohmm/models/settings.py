@@ -228,11 +228,6 @@ class Given(ModelSettings):
         """Where the model comes from, for the report."""
         raise NotImplementedError
 
-    @property
-    def knows_subjects_by_name(self) -> bool:
-        """Whether its training subjects' names are unique enough to prove that it saw them."""
-        return False
-
 
 @register_kind
 class Saved(Given):

@@ -46,7 +46,8 @@ def decoded(
             prediction = task.predict(model, example, given.decoder, settings.seed)
         except InputError as error:
             raise InputError(f"{example.recording}, with the model {file}: {error}") from None
-        seen = np.array(was_trained_on(trained_on, facts, settings.dataset_name))
+        is_listed = was_trained_on(trained_on, facts, settings.dataset_name)
+        seen = np.array(is_listed or model.predictor.knows(example))
         start = np.array(facts.start, float)  # NaN without a clock.
         prediction = replace(
             prediction, details=prediction.details | {"seen": seen, "start": start}

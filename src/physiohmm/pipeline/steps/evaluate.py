@@ -85,7 +85,7 @@ def _metrics(
     tested = [o for o in outcomes if o.reference is not None and protocol != "complete"]
     familiar, namesakes = set[str](), set[str]()
     if isinstance(settings, Given) and protocol == "applied":
-        familiar, namesakes = _known_subjects(settings, model, outcomes)
+        familiar, namesakes = _known_subjects(model, outcomes)
     rng = training.Seeds(study.settings.seed, "").rng("bootstrap")
     return {
         "format_version": METRICS_VERSION,
@@ -105,15 +105,11 @@ def _metrics(
     }
 
 
-def _known_subjects(
-    settings: Given, model: TrainedModel, outcomes: Sequence[Outcome]
-) -> tuple[set[str], set[str]]:
+def _known_subjects(model: TrainedModel, outcomes: Sequence[Outcome]) -> tuple[set[str], set[str]]:
     """The subjects that a given model was trained on, and those that share only a name with one."""
     trained_on = set(model.trained_on)
     namesakes = {outcome.subject for outcome in outcomes if digest(outcome.subject) in trained_on}
     seen = {outcome.subject for outcome in outcomes if outcome.prediction.details["seen"]}
-    if settings.knows_subjects_by_name:
-        seen |= namesakes
     return seen, namesakes - seen
 
 

@@ -44,10 +44,6 @@ class Pretrained(Given):
         return "the built-in one"
 
     @property
-    def knows_subjects_by_name(self) -> bool:
-        return True  # They bear Sleep-EDF's names, such as SC400.
-
-    @property
     def needs(self) -> set[str]:
         return {"beta-band"}
 

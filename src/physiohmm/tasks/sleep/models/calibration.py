@@ -61,7 +61,7 @@ def _usual(opinions: Opinions, *, has_start: bool = False) -> Calibration:
     )
     weights = np.r_[0.4, np.full(n_opinions - 1, 0.1)]
     if has_start:
-        weights = np.r_[0.3 * weights[:-1], 0.7]
+        weights = np.r_[0.35 * weights[:-1], 0.65]
     log_weights = np.zeros((n_conditions, n_opinions))
     log_weights[0] = np.log(weights)
     return Calibration(log_weights, np.zeros((n_conditions, n_labels)))
