@@ -16,7 +16,7 @@ from physiohmm.models.classifiers.network import log_softmax
 _LEAST_PROBABILITY = 1e-4
 _WEIGHT_SD, _BIAS_SD = 0.5, 0.1  # of the priors on a log weight and on a bias
 # Successive steps err alike, so the priors are weighed against fewer steps than there are.
-_STEPS_PER_TRIAL, _MOST_TRIALS_PER_SUBJECT = 4, 100
+_STEPS_PER_TRIAL, _MOST_TRIALS_PER_SUBJECT = 20, 100
 _MOST_STEPS = 40_000
 
 

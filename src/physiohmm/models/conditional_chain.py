@@ -62,13 +62,14 @@ class ConditionalChain(Chain[ClassifierScores]):
     linear_weight: float
 
     @classmethod
-    def of(cls, n_labels: int) -> "ConditionalChain":
+    def of(cls, n_labels: int, network_weight: float = 0.0) -> "ConditionalChain":
         """An untrained chain."""
-        return cls(_counted([], n_labels), 0.0, np.zeros(n_labels), 0.0)
+        return cls(_counted([], n_labels), network_weight, np.zeros(n_labels), 0.0)
 
     def fitted(self, labels: Sequence[Integers]) -> Self:
         """The networks get more weight as the labels grow, and the discriminant less."""
-        weight = 1 / (1 + (_EVEN_WEIGHT / max(count_labelled(labels), 1)) ** 2)
+        earned = 1 / (1 + (_EVEN_WEIGHT / max(count_labelled(labels), 1)) ** 2)
+        weight = max(earned, self.network_weight)  # Pretrained networks bring theirs along.
         return replace(
             self,
             counted=_counted(labels, self.counted.n_states),

@@ -32,6 +32,7 @@ Member = tuple[Network, Floats]
 
 # Seeing much further, a network could measure the 30 minutes of wake that end a cropped night.
 _DILATIONS = (1, 2, 4, 8, 16, 32)
+_FINE_TUNING_RATE = 2.5e-3
 _REACH = 5
 _STEPS_FOR_CONTEXT = 3000  # It doubles the discriminant's inputs.
 _SHARES = 10
@@ -50,13 +51,14 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
     drift : float
         In training, the standard deviation of the offset that each crop's inputs get.
     networks : list of Network
+        Any that are given before training are fine-tuned, each by the members in turn.
     discriminant : Discriminant
     reach : int
         The discriminant also sees means over so many steps on either side.
     """
 
     drift: float = 0.7
-    networks: list[Network] = field(init=False)
+    networks: list[Network] = field(default_factory=list)
     discriminant: Discriminant = field(init=False)
     reach: int = field(init=False)
 
@@ -75,13 +77,16 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
             settings.hidden,
             updates_for(n_labelled, settings.passes),
             dilations,
+            rate=_FINE_TUNING_RATE if self.networks else TrainingConfig.rate,
             decay=0.4,
             drift=self.drift,
             channels=-(-3 * settings.hidden // 8),
             chained=2,
         )
         labels = _usable_labels(data, _left_out(data, settings.members, member))
-        return fit_network(data.sequences, labels, len(data.names), config, rng)
+        start = self.networks[member % len(self.networks)] if self.networks else None
+        sequences = [_seen_by(start, values) if start else values for values in data.sequences]
+        return fit_network(sequences, labels, len(data.names), config, rng, start)
 
     def combine(
         self, settings: Hybrid, prepared: Prepared, members: Sequence[Member]
@@ -120,7 +125,7 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
 
     def log_scores(self, sequence: Floats) -> ClassifierScores:
         """The networks' log-probabilities are averaged."""
-        outputs = zip(*(network(sequence) for network in self.networks), strict=True)
+        outputs = zip(*(net(_seen_by(net, sequence)) for net in self.networks), strict=True)
         single, paired = (np.mean(output, axis=0) for output in outputs)
         linear, missing = self.discriminant(with_context(sequence, self.reach)), _missing(sequence)
         # After a gap the previous label is only a guess, so the scores do not depend on it.
@@ -135,6 +140,11 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
             f"combined {len(self.networks)} neural networks with {settings.hidden} units in the "
             f"first hidden layer{context} with a linear discriminant"
         )
+
+
+def _seen_by(network: Network, sequence: Floats) -> Floats:
+    """A fine-tuned network may read only the last of the features."""
+    return sequence[:, -network.n_inputs :]
 
 
 def _missing(sequence: Floats) -> Booleans:

@@ -5,6 +5,7 @@ further around it. One output scores the step's label, another its label given t
 """
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,10 @@ class Network:
     dilations: tuple[int, ...]
     n_labels: int
 
+    @property
+    def n_inputs(self) -> int:
+        return len(self.layers[0]) - 1
+
     def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
         """For standardised (time, features): log P(label) (time, labels), and
         log P(label | previous label) (time, previous, labels).
@@ -57,6 +62,20 @@ class Network:
         outputs = self.run(padded.astype(np.float32)[None])[0][0, reach : reach + len(inputs)]
         scores = outputs.astype(float).reshape(len(inputs), 1 + self.n_labels, self.n_labels)
         return log_softmax(scores[:, 0]), log_softmax(scores[:, 1:] + scores[:, :1])
+
+    def adapted(self, n_inputs: int, places: Integers, n_labels: int) -> "Network":
+        """A copy to fine-tune on more inputs and coarser labels.
+
+        Its own inputs are the last of `n_inputs`, and the others get weights of 0. `places`
+        (its labels,) gives each label's place among the `n_labels` new ones.
+        """
+        first, *middle, last = self.layers
+        first = np.pad(first, ((n_inputs - self.n_inputs, 0), (0, 0)))
+        members = np.eye(n_labels, dtype=np.float32)[places]
+        means = members / np.maximum(members.sum(axis=0), 1)
+        outputs = last.reshape(len(last), 1 + self.n_labels, self.n_labels) @ means
+        outputs = np.concatenate([outputs[:, :1], means.T @ outputs[:, 1:]], axis=1)
+        return Network([first, *middle, outputs.reshape(len(last), -1)], self.dilations, n_labels)
 
     def run(
         self, inputs: Floats, masks: Iterator[Floats] | None = None
@@ -108,13 +127,14 @@ def fit_network(
     n_labels: int,
     config: TrainingConfig,
     rng: np.random.Generator,
+    start: Network | None = None,
 ) -> tuple[Network, Floats]:
     """Train on random crops. Returns the network, and its log-likelihood as training went on.
 
     The optimiser is Muon (Jordan et al., 2024): Nesterov momentum, with each layer's step made
-    nearly orthogonal.
+    nearly orthogonal. Given a `start`, a copy of that is fine-tuned.
     """
-    network = _untrained(sequences[0].shape[1], n_labels, config, rng)
+    network = deepcopy(start) or _untrained(sequences[0].shape[1], n_labels, config, rng)
     momenta = [np.zeros_like(layer) for layer in network.layers]
     crops, likelihoods = _crops(sequences, labels, config, rng), np.zeros(config.updates)
     masks = _Dropout(network, config.dropout, rng)

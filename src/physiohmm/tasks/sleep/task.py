@@ -159,7 +159,7 @@ class SleepTask(Task[FeatureTable]):
         # Labels reach the model only when a partly scored night is to be finished.
         known = example.reference.labels if self.settings.complete and example.reference else None
         rng = recording_rng(seed, example.recording, len(example.features.onsets))
-        return predictor.for_example(example).predict(example.features, decoder, known, merged, rng)
+        return predictor.predict(example.features, decoder, known, merged, rng)
 
     def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
         from physiohmm.tasks.sleep.scoring.metrics import sleep_metrics

@@ -1,7 +1,7 @@
 """Calibrating a sleep model of any kind on nights that models like it never saw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +21,6 @@ _NIGHTS_WITH_A_LOSS = 48
 class _HeldOutNight:
     """`labels` are -1 where the model has no signal."""
 
-    features: FeatureTable
     opinions: Opinions
     labels: Integers
     subject: str
@@ -35,33 +34,24 @@ def calibrate(model: SleepPredictor, held_out: Sequence[tuple[SleepPredictor, Ni
         return
     n_subjects = len({night.subject for night in nights})
     opinions, labels = [night.opinions for night in nights], [night.labels for night in nights]
-    model.calibration = fit_calibration(opinions, labels, n_subjects, _usual(opinions[0]))
-    probabilities = list(map(model.calibration, opinions))
-    if start := model.start:
-        joined, usable = zip(*(start.added_to(n.opinions, n.features) for n in nights), strict=True)
-        known = [np.where(*pair, -1) for pair in zip(usable, labels, strict=True)]
-        calibration = fit_calibration(joined, known, n_subjects, _usual(joined[0], has_start=True))
-        model.start = replace(start, calibration=calibration)
-        for before, night, has_signal in zip(probabilities, joined, usable, strict=True):
-            before[has_signal] = calibration(night)[has_signal]
-    intact = [number for number, night in enumerate(nights) if night.is_intact]
+    usual = _usual(opinions[0], has_start=model.start is not None)
+    model.calibration = fit_calibration(opinions, labels, n_subjects, usual)
+    intact = [night for night in nights if night.is_intact]
     model.path_model = fit_path_model(
-        [probabilities[number] for number in intact],
-        [labels[number] for number in intact],
-        [nights[number].subject for number in intact],
+        [model.calibration(night.opinions) for night in intact],
+        [night.labels for night in intact],
+        [night.subject for night in intact],
         len(model.estimator.labels),
     )
 
 
-def _usual(opinions: Opinions, *, has_start: bool = False) -> Calibration:
-    """What holds before any data: a start is trusted, and otherwise the posterior most."""
-    n_conditions, (n_labels, n_opinions) = (
-        opinions.conditions.shape[1],
-        opinions.log_scores.shape[1:],
-    )
+def _usual(opinions: Opinions, *, has_start: bool) -> Calibration:
+    """What holds before any data. The posterior is the first opinion, and a start's the last."""
+    n_conditions = opinions.conditions.shape[1]
+    n_labels, n_opinions = opinions.log_scores.shape[1:]
     weights = np.r_[0.4, np.full(n_opinions - 1, 0.1)]
     if has_start:
-        weights = np.r_[0.35 * weights[:-1], 0.65]
+        weights = np.r_[0.6 * weights[:-1], 0.4]
     log_weights = np.zeros((n_conditions, n_opinions))
     log_weights[0] = np.log(weights)
     return Calibration(log_weights, np.zeros((n_conditions, n_labels)))
@@ -93,4 +83,4 @@ def _held_out_night(
     features = night.features if lost is None else model.inputs.without(night.features, lost)
     opinions = model.opinions(features, model.lattice(features))
     labels = np.where(model.inputs.missing(opinions.lost), -1, *labels_of([night]))
-    return _HeldOutNight(features, opinions, labels, night.subject, lost is None)
+    return _HeldOutNight(opinions, labels, night.subject, lost is None)

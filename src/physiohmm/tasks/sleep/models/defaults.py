@@ -17,14 +17,23 @@ from physiohmm.models.imputation import fit_imputer
 from physiohmm.models.settings import Generative, Hybrid
 from physiohmm.models.training_set import TrainingSet, count_labelled
 from physiohmm.quantization.projection import fit_scaling
+from physiohmm.tasks.predictor import AnyEstimator
 from physiohmm.tasks.sleep.models import builtin
 from physiohmm.tasks.sleep.models.augmentation import shortened_or_with_lost_channels
 from physiohmm.tasks.sleep.models.inputs import fit_inputs
 from physiohmm.tasks.sleep.models.novelty import fit_novelty
-from physiohmm.tasks.sleep.models.predictor import CHANGE_PENALTY, Nights, SleepPredictor, labels_of
+from physiohmm.tasks.sleep.models.predictor import (
+    CHANGE_PENALTY,
+    Nights,
+    SleepPredictor,
+    Start,
+    labels_of,
+)
 
 _REACH = 3  # epochs
 _EPOCHS_PER_STATE = 2000
+# With fewer, further features would teach a network to tell the subjects apart, not the stages.
+_EPOCHS_FOR_NEW_INPUTS = 5000
 _MOST_STATES = {"discrete": 3, "mealy": 2, "duration": 2}  # for each stage; 1 for other kinds
 
 
@@ -57,7 +66,25 @@ def new_sleep_predictor(
     if isinstance(settings, Hybrid):
         copies = list(shortened_or_with_lost_channels(nights, inputs, rng))
         data = replace(data, augmented=predictor.training_set(copies, labels))
+        if start:
+            _fine_tune(estimator, start, data)
     return predictor, data
+
+
+def _fine_tune(estimator: AnyEstimator, start: Start, data: TrainingSet[Floats]) -> None:
+    """Begin with the start's networks, unless the settings ask for others."""
+    trained = start.predictor.estimator
+    assert isinstance(estimator, HybridEstimator)
+    assert isinstance(trained, HybridEstimator)
+    assert isinstance(trained.classifier, Ensemble)
+    settings, n_inputs = estimator.settings, data.sequences[0].shape[1]
+    if settings.hidden == trained.settings.hidden and settings.context is not False:
+        networks = trained.classifier.networks
+        if data.n_labelled < _EPOCHS_FOR_NEW_INPUTS:
+            n_inputs = networks[0].n_inputs
+        adapted = [network.adapted(n_inputs, start.places, len(data.names)) for network in networks]
+        estimator.classifier = Ensemble(networks=adapted)
+        estimator.chain = ConditionalChain.of(len(data.names), network_weight=1.0)
 
 
 def _estimator(

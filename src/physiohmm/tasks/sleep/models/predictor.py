@@ -1,8 +1,7 @@
 """From a night's features to its hypnogram, whatever the kind of model."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -50,21 +49,16 @@ class Start:
     predictor : SleepPredictor
     places : ndarray, shape (its labels,)
         The place of each of its stages among the model's.
-    calibration : Calibration or None
-        Of the model's opinions, with this one's as the last.
     """
 
     predictor: "SleepPredictor"
     places: Integers
-    calibration: Calibration | None = None
 
-    def added_to(self, opinions: Opinions, features: FeatureTable) -> tuple[Opinions, Booleans]:
-        """The opinions with its own, and the (epochs,) in which it has signal."""
-        model, scores = self.predictor, opinions.log_scores
-        probabilities = model.probabilities(features, model.lattice(features))
-        own = floored_log(probabilities @ np.eye(scores.shape[1])[self.places])
-        missing = model.inputs.missing(model.inputs.lost_channels(features))
-        return replace(opinions, log_scores=np.dstack([scores, own])), ~missing
+    def probabilities(self, features: FeatureTable, n_labels: int) -> Floats:
+        """(epochs, labels) its own opinion, unchanged by training."""
+        model = self.predictor
+        unmerged = model.probabilities(features, model.lattice(features))
+        return np.asarray(unmerged @ np.eye(n_labels)[self.places])
 
 
 @stored
@@ -89,6 +83,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     path_model : PathModel or None
         Draws the paths behind the statistics. Without it they come from the estimator.
     start : Start or None
+        Its inputs come last in each sequence.
     change_penalty : float or None
         If given, Viterbi runs on the calibrated log-probabilities, and a change of stage costs so
         much. Otherwise it runs on the estimator's own chain.
@@ -123,6 +118,8 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
             missing = self.inputs.missing(lost)
             shortness = max(np.log(_LONG / max((~missing[period]).sum(), 1)), 0)
             values = np.column_stack([values, _FLAG * lost, np.full(len(lost), 2 * shortness)])
+            if self.start:
+                values = np.hstack([values, np.nan_to_num(self.start.predictor.sequence(features))])
             values[missing] = np.nan
         return values.astype(np.float32)
 
@@ -136,10 +133,12 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         return self.estimator.lattice(self.sequence(features))
 
     def opinions(self, features: FeatureTable, lattice: Lattice) -> Opinions:
-        """What calibration weighs: the posterior, and each classifier alone and smoothed."""
+        """What calibration weighs: the posterior, each classifier alone and smoothed, any start."""
         alone = [floored_log(scores) for scores in (lattice.no_chain, *lattice.second_opinions)]
         pairs = (np.hsplit(with_context(scores, _SMOOTHING), 2) for scores in alone)
         scores = [floored_log(lattice.posteriors()), *(half for pair in pairs for half in pair)]
+        if self.start:
+            scores.append(floored_log(self.start.probabilities(features, alone[0].shape[1])))
         return Opinions(np.dstack(scores), self.inputs.lost_channels(features))
 
     def probabilities(self, features: FeatureTable, lattice: Lattice) -> Floats:
@@ -148,20 +147,12 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
             return lattice.posteriors()
         opinions = self.opinions(features, lattice)
         probabilities = self.calibration(opinions)
-        if self.start and self.start.calibration:
-            joined, has_signal = self.start.added_to(opinions, features)
-            probabilities[has_signal] = self.start.calibration(joined)[has_signal]
         if (missing := self.inputs.missing(opinions.lost)).any():
             probabilities[missing] = lattice.posteriors()[missing]
         return probabilities
 
-    def for_example(self, example: Example[FeatureTable]) -> Self:
-        """The model without its `start`, if that was trained on this night or its subject."""
-        if not (self.start and self.start.predictor.knows(example)):
-            return self
-        from_scratch = copy(self)
-        from_scratch.start = None
-        return from_scratch
+    def knows(self, example: Example[FeatureTable]) -> bool:
+        return bool(self.start and self.start.predictor.knows(example))
 
     def predict(
         self,
