@@ -3,17 +3,19 @@
 uv run --group peers python tests/benchmarks/staging.py DATA
 
 With --corrections, and no need of YASA: what the expert's stages for the top items to review do to
-the epochs that were not corrected.
+the epochs that were not corrected. With --robustness: the night cut short, filtered and noisy.
 """
 
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy.signal import butter, sosfiltfilt
 from sklearn.metrics import cohen_kappa_score
 
 import physiohmm
@@ -47,6 +49,32 @@ def main(folder, scratch):
     print(f"{times[1] / times[0]:.1f} times as fast")
 
 
+def robustness(folder):
+    night = physiohmm.read_recording(folder / "ucddb018.edf", eeg="EEG")
+    expert = physiohmm.read_hypnogram(folder / "ucddb018_stage.txt", night, coding="ucddb").label
+    (eeg,) = night.eeg
+    # As for YASA, the channel's spread is taken for 25 microvolts.
+    noise = np.random.default_rng(0).normal(0, eeg.samples.std() * 10 / 25, len(eeg.samples))
+    cases = {
+        "whole night": eeg.samples,
+        "first 580 epochs": eeg.samples[: round(580 * 30 * eeg.rate)],
+        "1 Hz high-pass": sosfiltfilt(butter(2, 1, "high", fs=eeg.rate, output="sos"), eeg.samples),
+        "10 microvolts of noise": eeg.samples + noise,
+    }
+    for name, samples in cases.items():
+        changed = replace(
+            night, duration=len(samples) / eeg.rate, eeg=(replace(eeg, samples=samples),)
+        )
+        labels = physiohmm.stage(changed).hypnogram.label
+        truth = expert[: len(labels)].dropna()
+        flickers = ((labels + labels.shift()).isin(["N2N3", "N3N2"])).sum()
+        print(
+            f"{name}: kappa {cohen_kappa_score(truth, labels[truth.index]):.3f}, "
+            f"{(labels == 'N3').sum()} epochs of N3 (the expert {(truth == 'N3').sum()}), "
+            f"{flickers} changes between N2 and N3"
+        )
+
+
 def corrections(folder):
     night = physiohmm.read_recording(folder / "ucddb018.edf", eeg="EEG")
     expert = physiohmm.read_hypnogram(folder / "ucddb018_stage.txt", night, coding="ucddb")
@@ -73,6 +101,8 @@ if __name__ == "__main__":
     ucddb = Path(sys.argv[1]).resolve() / "ucddb"
     if "--corrections" in sys.argv:
         corrections(ucddb)
+    elif "--robustness" in sys.argv:
+        robustness(ucddb)
     else:
         with TemporaryDirectory() as scratch:
             main(ucddb, Path(scratch))

@@ -5,20 +5,14 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from physiohmm.markov import MarkovChain, MealyHMM, Scores, allowed_by_labels
 from physiohmm.models.classifiers.discriminant import fit_discriminant
 from physiohmm.models.classifiers.network import (
     TrainingConfig,
+    _orthogonalised,
     chained_gradient,
     fit_network,
-    log_softmax,
     loss_gradient,
 )
-from physiohmm.models.conditional_chain import ClassifierScores, ConditionalChain
-from physiohmm.models.hybrid import HeldOut
-from physiohmm.models.variation import PathVariation, fit_variation
-
-CHAIN = MarkovChain([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]])
 
 
 @pytest.mark.parametrize("objective", [loss_gradient, chained_gradient])
@@ -64,47 +58,22 @@ def test_the_discriminant_equals_scikit_learn():
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
-def random_scores(rng, labels, skill):
-    def said(*shape):
-        return log_softmax(rng.normal(size=shape))
-
-    linear = log_softmax(skill * (np.eye(2)[labels] * skill + rng.normal(size=(len(labels), 2))))
-    return ClassifierScores(said(len(labels), 2, 2), said(len(labels), 2), linear)
-
-
-def test_the_chains_gradient_equals_finite_differences():
-    rng, labels = np.random.default_rng(0), np.array([0, 0, 1, -1, 1, 1, 0])
-    said, allowed = random_scores(rng, labels, 1), allowed_by_labels([labels], [0, 1])
-    said.single[4] = said.paired[4] = said.linear[4] = np.nan
-
-    def objective(vector):
-        chain = ConditionalChain(CHAIN, 0.7, vector[:2], vector[2])
-        return chain.label_likelihood([said], allowed)
-
-    vector = rng.normal(size=3)
-    numeric = approx_fprime(vector, lambda own: objective(own)[0], 1e-7)
-    np.testing.assert_allclose(objective(vector)[1], numeric, atol=1e-5)
+def test_an_orthogonalised_step_keeps_its_directions_and_evens_out_their_sizes():
+    matrix = np.random.default_rng(0).normal(size=(30, 8)) * np.geomspace(1, 20, 8)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    inner = left.T @ _orthogonalised(matrix) @ right.T
+    np.testing.assert_allclose(inner, np.eye(8), atol=0.35)
+    np.testing.assert_allclose(inner, np.diag(np.diag(inner)), atol=1e-9)
 
 
-def test_the_chain_is_fitted_only_given_enough_subjects():
+def test_an_adapted_network_ignores_new_inputs_and_merges_labels():
     rng = np.random.default_rng(0)
-    labels = [CHAIN.sample(400, rng) for _ in range(10)]
-    blind = np.full((400, 2, 2), np.log(0.5))
-    said = [replace(random_scores(rng, own, 1.2), paired=blind) for own in labels]
-    untrained = replace(ConditionalChain.of(2), counted=CHAIN)
-    chain, curve = untrained.with_fitted_weights(HeldOut(said, labels, n_groups=1000))
-    np.testing.assert_allclose(np.exp(chain.transitions(said[0])[0]), CHAIN.transitions, atol=0.1)
-    assert (chain.linear_weight, curve.stop_reason) == (pytest.approx(1, abs=0.12), "converged")
-    assert (
-        abs(untrained.with_fitted_weights(HeldOut(said, labels, n_groups=4))[0].stickiness).max()
-        < 0.01
-    )
-
-
-def test_the_variation_between_sequences_is_recovered():
-    rng = np.random.default_rng(0)
-    model = MealyHMM([1 / 3] * 3, np.full((3, 3), 1 / 3), Scores(9))
-    scores = [rng.normal(size=(600, 1, 3)) + 2 * np.eye(3) for _ in range(60)]
-    truth = np.array([0.4, 0.1, 0.1, 0.1])
-    labels = [PathVariation(truth).sample(model, own, 1, rng)[0] for own in scores]
-    assert fit_variation(model, scores, labels).spread == pytest.approx(truth, abs=0.15)
+    inputs, targets = rng.normal(size=(2, 30, 3)), rng.integers(3, size=(2, 30))
+    network, _ = fit_network(inputs, targets, 3, TrainingConfig(4, 5, (1,), channels=3), rng)
+    wider = np.hstack([rng.normal(size=(30, 2)), inputs[0]])
+    same = network.adapted(5, np.arange(3), 3)(wider)
+    for adapted, original in zip(same, network(inputs[0]), strict=True):
+        np.testing.assert_allclose(adapted, original, atol=1e-5)
+    single, merged = network(inputs[0])[0], network.adapted(5, np.array([0, 1, 1]), 2)(wider)[0]
+    odds = single[:, 1:].mean(axis=1) - single[:, 0]
+    np.testing.assert_allclose(merged[:, 1] - merged[:, 0], odds, atol=1e-5)

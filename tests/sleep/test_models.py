@@ -10,7 +10,10 @@ from cohorts import example
 from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.models import kinds
+from physiohmm.models.prediction import Outcome
 from physiohmm.models.settings import Hybrid
+from physiohmm.tasks.sleep.features.sets import gain_dependent
+from physiohmm.tasks.sleep.scoring.tables import statistics_table
 from physiohmm.tasks.sleep.task import SleepTask
 
 KINDS = [
@@ -121,23 +124,45 @@ def test_only_the_channels_that_a_model_reads_count_as_signal():
     model, night = fit(KINDS[0], list(map(named, TRAINING))), named(TEST, ["emg1_a"]).features
     night.values[:2, :3] = night.values[1, :6] = np.nan
     columns = model.predict(night, "viterbi").columns
-    assert columns["missing"][:3].tolist() == [True, True, False]
+    assert columns["missing"][:3].tolist() == [False, True, False]
     assert columns["lost_channels"][:3].tolist() == [1, 2, 0]
     night.values[:, 6] = np.nan
-    assert model.predict(night, "viterbi").columns["missing"].sum() == 2
+    assert model.predict(night, "viterbi").columns["missing"].sum() == 1
 
 
-@pytest.mark.parametrize("design", KINDS, ids=lambda design: design.kind)
-@pytest.mark.parametrize("pattern", ["{}_{}", "{1}_{0}"])
-def test_a_dead_channel_of_a_table_gives_no_evidence(design, pattern):
-    names = tuple(pattern.format(lead, band) for lead in ("fpz_cz", "pz_oz") for band in "abc")
+@every_kind
+def test_a_model_uses_the_channels_that_remain_and_is_less_sure(design):
+    names = tuple(f"{band}_{lead}" for lead in ("fpz_cz", "pz_oz") for band in "abc")
     training = [changed(night, np.copy, names=names) for night in TRAINING]
     training[0].features.values[:30, :3] = np.nan
     model, night = fit(design, training), changed(TEST, np.copy, names=names).features
+    intact = model.predict(night, "posterior")
     night.values[:, 3:] = np.nan
     prediction = model.predict(night, "posterior")
-    assert prediction.columns["missing"].all()
-    assert prediction.probabilities.max(axis=1).mean() < 0.5
+    assert not prediction.columns["missing"].any()
+    assert (prediction.columns["lost_channels"] == 1).all()
+    assert (prediction.annotations.labels == TEST.reference.labels).mean() > 0.55
+    assert prediction.probabilities.max(axis=1).mean() < intact.probabilities.max(axis=1).mean()
+    night.values[:] = np.nan
+    assert model.predict(night, "posterior").probabilities.max(axis=1).mean() < 0.5
+
+
+@pytest.mark.parametrize("design", [KINDS[0], KINDS[-1]], ids=lambda design: design.kind)
+def test_intervals_are_given_from_twelve_subjects_and_not_from_six(design):
+    def intervals(n_subjects):
+        model = fit(design, [example(seed, 60) for seed in range(20, 20 + n_subjects)])
+        outcome = Outcome("n", "s", model.predict(TEST.features, "posterior"), TEST.reference)
+        table = statistics_table([outcome], SleepTask().stages).set_index("statistic")
+        return table.loc["stage_changes", ["low", "mean", "high"]].tolist()
+
+    (low, mean, high), few = intervals(12), intervals(6)
+    assert low < mean < high
+    assert np.isnan(few).tolist() == [True, False, True]
+
+
+def test_a_tables_logarithms_count_as_gain_dependent():
+    names = ("fpz_cz_log_delta", "fpz_cz_rel_delta", "alpha_db", "analog", "eeg1_spindle_peak")
+    assert gain_dependent(names) == ("fpz_cz_log_delta", "alpha_db")
 
 
 def test_a_channel_that_training_never_had_is_not_needed():

@@ -15,6 +15,10 @@ from physiohmm.tasks.sleep.scoring.tables import (
 AASM = stage_set("aasm")
 
 
+def sampled(paths, has_intervals=True):
+    return {"paths": np.array(paths), "has_intervals": np.array(has_intervals)}
+
+
 def statistics_rows(outcome, stages):
     return statistics_table([outcome], stages).to_dict("records")
 
@@ -78,7 +82,7 @@ def staged(text, guess="2"):
         marks(labels),
         np.eye(5)[path(labels)],
         columns={"missing": path(text) < 0},
-        details={"paths": np.array([path(labels)] * 10)},
+        details=sampled([path(labels)] * 10),
     )
     return {
         row["statistic"]: row for row in statistics_rows(Outcome("n", "s", prediction, None), AASM)
@@ -125,17 +129,32 @@ def test_what_a_large_gap_hides_is_undefined(text, known):
 
 def test_a_latency_that_may_end_in_a_gap_is_undefined():
     paths = np.array([path("W22222")] * 7 + [path("WWW222")] * 3)
-    columns, details = {"missing": path("WWW???") < 0}, {"paths": paths}
+    columns, details = {"missing": path("WWW???") < 0}, sampled(paths)
     prediction = Prediction(marks("W22222"), np.eye(5)[paths[0]], {}, columns, details)
     rows = statistics_rows(Outcome("n", "s", prediction, None), AASM)
     assert np.isnan([row["mean"] for row in rows if row["statistic"] == "sleep_latency"]).all()
 
 
-def test_a_mean_is_never_given_without_its_interval():
-    details = {"paths": np.array([path("W2")]), "varied_paths": np.array([path("WW")])}
+def test_a_model_that_supports_no_interval_gives_the_mean_and_its_bias_alone():
+    details = sampled([path("W2"), path("22")], has_intervals=False)
     prediction = Prediction(marks("W2"), np.eye(5)[[0, 2]], columns=no_gaps(2), details=details)
-    rows = statistics_rows(Outcome("n", "s", prediction, None), AASM)
-    assert all(np.isnan(row["mean"]) == np.isnan(row["low"]) for row in rows)
+    table = statistics_table([Outcome("n", "s", prediction, marks("22"))], AASM)
+    assert table[["low", "high"]].isna().all(axis=None)
+    agreement = statistics_agreement(table)["total_sleep_time"]
+    assert (agreement["coverage"], agreement["sampled"]["bias"]) == (None, -0.25)
+
+
+def test_an_interval_holds_the_mean_however_skewed_the_paths():
+    details = sampled([path("2222")] * 99 + [path("WWW2")])
+    prediction = Prediction(marks("2222"), np.eye(5)[[2] * 4], columns=no_gaps(4), details=details)
+    table = statistics_table([Outcome("n", "s", prediction, None)], AASM).set_index("statistic")
+    assert table.loc["sleep_latency", ["low", "mean", "high"]].tolist() == [0, 0.015, 0.015]
+
+
+def test_the_interval_score_is_the_width_plus_forty_times_any_miss():
+    columns = {"decoded": 0, "mean": 0, "low": [1, 1], "high": [3, 5], "reference": [2, 6]}
+    scores = statistics_agreement(pd.DataFrame(columns | {"statistic": "s"}))["s"]
+    assert [scores[key] for key in ("coverage", "width", "interval_score")] == [0.5, 3, 23]
 
 
 def test_lights():
@@ -146,7 +165,7 @@ def test_lights():
 def test_intervals_come_from_the_sampled_paths():
     paths = np.array([path("W222")] * 60 + [path("W2W2")] * 40)
     prediction = Prediction(
-        marks("W222"), np.eye(5)[path("W222")], columns=no_gaps(4), details={"paths": paths}
+        marks("W222"), np.eye(5)[path("W222")], columns=no_gaps(4), details=sampled(paths)
     )
     rows = statistics_rows(Outcome("n", "s", prediction, marks("W2W2")), AASM)
     (row,) = (row for row in rows if row["statistic"] == "stage_changes")

@@ -171,6 +171,7 @@ def train(nights: Nights, settings: Hybrid = SETTINGS) -> TrainedModel:
         inputs,
         fit_novelty(inputs, tables + naps),
         scaling=fit_scaling(np.concatenate([inputs(table) for table in tables])),
+        shows_conditions=True,
         change_penalty=CHANGE_PENALTY,
         subjects=subjects,
         sketch=_sketch(plain),

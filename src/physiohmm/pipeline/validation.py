@@ -124,6 +124,7 @@ def _models(
             raise InputError(f"models.{name}: {fault}")
         if isinstance(model, Saved):
             models[name] = _checked_saved_model(name, model, settings, results)
+        models[name] = task.settled(models[name], samples)
     return models
 
 

@@ -101,6 +101,10 @@ class Task(ABC, Generic[Features]):
             return f"a `{model.kind}` model needs annotated recordings"
         return None
 
+    def settled(self, model: ModelSettings, samples: Sequence[Sample]) -> ModelSettings:
+        """The model, with any open setting that the rows as a whole decide."""
+        return model
+
     def needs_channels(self, sample: Sample) -> bool:
         """Whether a row with a signal has to name a channel."""
         return bool(self.roles)

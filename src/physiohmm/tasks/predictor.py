@@ -39,7 +39,11 @@ class Predictor(ABC, Generic[Features, Model]):
         """Whether training ends with `calibrate`."""
         return False
 
-    def calibrate(self, held_out: Sequence[tuple[Self, Sequence[Example[Features]]]]) -> None:
+    def calibrate(
+        self,
+        examples: Sequence[Example[Features]],
+        held_out: Sequence[tuple[Self, Sequence[Example[Features]]]],
+    ) -> None:
         """Learn how far to trust the model, from others like it and recordings new to them."""
 
     def knows(self, example: Example[Features]) -> bool:

@@ -86,15 +86,17 @@ def combine(
     predictor, ordered = prepared.predictor, [parts[number] for number in sorted(parts)]
     predictor.estimator.combine(prepared.data, ordered)
     if predictor.needs_calibration:
-        members = list(held_out_members(prepared, ordered, examples))
+        members = list(_members(prepared, ordered, examples))
         settings = predictor.estimator.settings
-        predictor.calibrate(members or list(_inner_folds(task, settings, examples, seeds)))
+        predictor.calibrate(
+            examples, members or list(_inner_folds(task, settings, examples, seeds))
+        )
     if is_kept:
         predictor.summarize(examples)
     return trained_model(task, predictor, prepared.trials)
 
 
-def held_out_members(
+def _members(
     prepared: PreparedModel, parts: Sequence[object], examples: Examples
 ) -> Iterator[tuple[Predictor[Any, Any], Examples]]:
     """Each member of a trained ensemble as a predictor, with the examples that it left out."""

@@ -30,6 +30,9 @@ Prepared = tuple[Data, int, tuple[int, ...]]
 Member = tuple[Network, Floats]
 """A network, and its log-likelihood as training went on."""
 
+FEW_LABELS = 1000
+"""Fewer labelled steps than this move a pretrained model less, in proportion."""
+
 # Seeing much further, a network could measure the 30 minutes of wake that end a cropped night.
 _DILATIONS = (1, 2, 4, 8, 16, 32)
 _FINE_TUNING_RATE = 2.5e-3
@@ -73,11 +76,12 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
         self, settings: Hybrid, prepared: Prepared, member: int, rng: np.random.Generator
     ) -> Member:
         data, n_labelled, dilations = prepared
+        fine_tuning_rate = _FINE_TUNING_RATE * min(n_labelled / FEW_LABELS, 1)
         config = TrainingConfig(
             settings.hidden,
             updates_for(n_labelled, settings.passes),
             dilations,
-            rate=_FINE_TUNING_RATE if self.networks else TrainingConfig.rate,
+            rate=fine_tuning_rate if self.networks else TrainingConfig.rate,
             decay=0.4,
             drift=self.drift,
             channels=-(-3 * settings.hidden // 8),

@@ -46,8 +46,13 @@ def decoded(
             prediction = task.predict(model, example, given.decoder, settings.seed)
         except InputError as error:
             raise InputError(f"{example.recording}, with the model {file}: {error}") from None
-        is_listed = was_trained_on(trained_on, facts, settings.dataset_name)
-        seen = np.array(is_listed or model.predictor.knows(example))
+        is_known = model.predictor.knows(example)
+        if is_known and example.reference and not isinstance(given, Given):
+            raise InputError(
+                f"models.{name} started from the built-in model, which was trained on "
+                f"{example.recording}, so its score would be no test; add `pretrained: false`"
+            )
+        seen = np.array(is_known or was_trained_on(trained_on, facts, settings.dataset_name))
         start = np.array(facts.start, float)  # NaN without a clock.
         prediction = replace(
             prediction, details=prediction.details | {"seen": seen, "start": start}

@@ -63,6 +63,14 @@ class SleepTask(Task[FeatureTable]):
         # Without labels, a generative model has free states.
         return None if isinstance(model, Generative) else super().model_fault(model, samples)
 
+    def settled(self, model: ModelSettings, samples: Sequence[Sample]) -> ModelSettings:
+        """No fold starts from the built-in model if that was trained on a scored subject here."""
+        if not (isinstance(model, Hybrid) and model.pretrained is None):
+            return model
+        scored = {sample.subject for sample in samples if sample.annotation and sample.signal}
+        is_known = scored and not scored.isdisjoint(builtin.predictor().subjects)
+        return model.filled({"pretrained": False}) if is_known else model
+
     def needs_channels(self, sample: Sample) -> bool:
         return not (sample.beats or sample.features)
 

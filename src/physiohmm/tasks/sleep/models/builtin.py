@@ -70,6 +70,13 @@ def rate_fault(channel: str, rate: float) -> str | None:
     )
 
 
+def predictor() -> "AdaptiveSleepPredictor":
+    """The built-in model, read from its file."""
+    model = TrainedModel.load(PATH).predictor
+    assert isinstance(model, AdaptiveSleepPredictor)
+    return model
+
+
 def start_for(nights: Nights, stages: StageSet, epoch: float, wanted: bool | None) -> Start | None:
     """The built-in model as the start of one for these nights, if it can be and may be.
 
@@ -81,8 +88,7 @@ def start_for(nights: Nights, stages: StageSet, epoch: float, wanted: bool | Non
     if not any(map(_has_bands, (night.features for night in nights))):
         fault = f"the built-in model needs an EEG of at least {SLOWEST_RATE:g} Hz"
     if not fault:
-        model = TrainedModel.load(PATH).predictor
-        assert isinstance(model, SleepPredictor)
+        model = predictor()
         if not (known := next(filter(model.knows, nights), None)):
             return Start(model, merge_map(stage_set("aasm"), stages))
         fault = f"the built-in model was trained on the subject of {known.recording!r}"

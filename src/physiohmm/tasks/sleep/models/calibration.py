@@ -8,7 +8,9 @@ import numpy as np
 from physiohmm.arrays import Booleans, Integers
 from physiohmm.io.records import Example
 from physiohmm.models.calibration import Calibration, Opinions, fit_calibration
+from physiohmm.models.classifiers.ensemble import FEW_LABELS
 from physiohmm.models.path_model import fit_path_model
+from physiohmm.models.training_set import count_labelled
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor, labels_of
 
@@ -27,14 +29,16 @@ class _HeldOutNight:
     is_intact: bool
 
 
-def calibrate(model: SleepPredictor, held_out: Sequence[tuple[SleepPredictor, Nights]]) -> None:
-    """Give `model` its calibration and path model. Without any scored night it gets none."""
-    nights = list(_held_out_nights(held_out))
-    if not nights:
+def calibrate(
+    model: SleepPredictor, examples: Nights, held_out: Sequence[tuple[SleepPredictor, Nights]]
+) -> None:
+    """Give `model` its calibration and path model, unless its `examples` have no labels."""
+    if not (n_labelled := count_labelled(labels_of(examples))):
         return
+    nights = list(_held_out_nights(held_out))
     n_subjects = len({night.subject for night in nights})
     opinions, labels = [night.opinions for night in nights], [night.labels for night in nights]
-    usual = _usual(opinions[0], has_start=model.start is not None)
+    usual = _usual(model, examples[0].features, n_labelled)
     model.calibration = fit_calibration(opinions, labels, n_subjects, usual)
     intact = [night for night in nights if night.is_intact]
     model.path_model = fit_path_model(
@@ -45,13 +49,15 @@ def calibrate(model: SleepPredictor, held_out: Sequence[tuple[SleepPredictor, Ni
     )
 
 
-def _usual(opinions: Opinions, *, has_start: bool) -> Calibration:
-    """What holds before any data. The posterior is the first opinion, and a start's the last."""
+def _usual(model: SleepPredictor, features: FeatureTable, n_labelled: int) -> Calibration:
+    """What holds before any test. The posterior is the first opinion, and a start's the last."""
+    opinions = model.opinions(features, model.lattice(features))
     n_conditions = opinions.conditions.shape[1]
     n_labels, n_opinions = opinions.log_scores.shape[1:]
     weights = np.r_[0.4, np.full(n_opinions - 1, 0.1)]
-    if has_start:
-        weights = np.r_[0.6 * weights[:-1], 0.4]
+    if model.start:
+        own_share = 0.6 * min(n_labelled / FEW_LABELS, 1)
+        weights = np.r_[own_share * weights[:-1], 1 - own_share]
     log_weights = np.zeros((n_conditions, n_opinions))
     log_weights[0] = np.log(weights)
     return Calibration(log_weights, np.zeros((n_conditions, n_labels)))

@@ -53,11 +53,13 @@ def new_sleep_predictor(
         start = builtin.start_for(nights, stages, epoch, settings.pretrained)
         estimator.settings = settings.filled({"pretrained": start is not None})
     predictor = SleepPredictor(estimator, epoch, inputs, fit_novelty(inputs, tables), start=start)
-    if not isinstance(settings, Hybrid):  # Networks see neighbours and lost channels themselves.
-        plain = predictor.training_set(nights, labels)
-        values, known = plain.sample(plain.sequences), plain.sample(plain.labels)
-        predictor.imputer = fit_imputer(values, known, plain.shrinkage)
-        predictor.reach = _REACH if settings.context else 0
+    plain = predictor.training_set(nights, labels)
+    values, known = plain.sample(plain.sequences), plain.sample(plain.labels)
+    predictor.imputer = fit_imputer(values, known, plain.shrinkage)
+    if isinstance(settings, Hybrid):  # Its networks look at the neighbours themselves.
+        predictor.shows_conditions = True
+    elif settings.context:
+        predictor.reach = _REACH
     if not is_generative:
         predictor.change_penalty = CHANGE_PENALTY
         unscaled = predictor.training_set(nights, labels)

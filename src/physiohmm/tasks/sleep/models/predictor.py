@@ -78,7 +78,9 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     state_means : ndarray, shape (states, features), or None
         Each hidden state's mean of the features, relative to the night.
     imputer : Imputer or None
-        Fills in lost channels. Without it, the model is told which are lost.
+        Fills in lost channels. Without it, their inputs take their usual values.
+    shows_conditions : bool
+        Whether further inputs say which channels are lost, and how short the recording is.
     calibration : Calibration or None
     path_model : PathModel or None
         Draws the paths behind the statistics. Without it they come from the estimator.
@@ -96,6 +98,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     scaling: Projection | None = None
     state_means: Floats | None = None
     imputer: Imputer | None = None
+    shows_conditions: bool = False
     calibration: Calibration | None = None
     path_model: PathModel | None = None
     start: Start | None = None
@@ -114,7 +117,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         if self.scaling is None:
             return values
         values = self.scaling(values)
-        if not (self.imputer or self.inputs.needs_every_channel):
+        if self.shows_conditions:
             missing = self.inputs.missing(lost)
             shortness = max(np.log(_LONG / max((~missing[period]).sum(), 1)), 0)
             values = np.column_stack([values, _FLAG * lost, np.full(len(lost), 2 * shortness)])
@@ -235,10 +238,10 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     def needs_calibration(self) -> bool:
         return True
 
-    def calibrate(self, held_out: Sequence[tuple[Self, Nights]]) -> None:
+    def calibrate(self, examples: Nights, held_out: Sequence[tuple[Self, Nights]]) -> None:
         from physiohmm.tasks.sleep.models.calibration import calibrate
 
-        calibrate(self, held_out)
+        calibrate(self, examples, held_out)
 
     def summarize(self, examples: Nights) -> None:
         if not isinstance(self.estimator, HMMEstimator):

@@ -95,7 +95,7 @@ def _agreement(document: Document, agreement: dict[str, Any]) -> None:
             "Reference mean": scores["reference"],
             "Bias, decoded": Estimate(scores["decoded"]["bias"], scores["decoded"]["limits"]),
             "Bias, sampled": Estimate(scores["sampled"]["bias"], scores["sampled"]["limits"]),
-            "Coverage (%)": 100 * scores["coverage"],
+            "Coverage (%)": scores["coverage"] and 100 * scores["coverage"],
         }
         for name, scores in agreement.items()
     ]

@@ -72,6 +72,10 @@ def _statistics(outcome: Outcome, stages: StageSet) -> Iterator[tuple[object, ..
         elif name == "sleep_efficiency" and missing:
             high += 100 * unscored.mean()
         mean = _defined(sampled[name]).mean()
+        low, high = (
+            np.minimum(low, mean),
+            np.maximum(high, mean),
+        )  # A few far paths can pull it out.
         if not details["has_intervals"]:
             low = high = np.nan
         by_reference = expected[name][0] if name in expected else np.nan
