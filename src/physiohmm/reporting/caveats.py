@@ -55,5 +55,5 @@ def _training(data: ReportData) -> Iterator[str]:
     if weighted:
         yield (
             f"In decoding, the emissions' log-likelihoods are weighted {listed(weighted, most)}, "
-            "so the probabilities are not those of the plain HMM."
+            "so the results are not those of the plain HMM."
         )

@@ -40,9 +40,11 @@ def write(document: Document, data: ReportData) -> None:
         f"{len(reasons)} of {counted(len(nights), 'night')}, as staged by “{leader}”. Every night "
         f"is in {leader}/predictions/, and its statistics and stretches to review are in "
         f"{leader}/tables/. Numbers above the probabilities rank the stretches to review.",
-        "The sampled intervals come from the model, so a human scorer's value may lie outside "
-        "them more often than one time in twenty.",
-        "Their measured coverage is given above." if data.scored else "",
+        "The intervals were calibrated on the model's held-out training subjects, and hold for "
+        "recordings and scorers like theirs."
+        if any(outcome.prediction.details["has_intervals"] for outcome in data.outcomes.values())
+        else "The statistics have no intervals, since the model was not calibrated on enough "
+        "scored subjects. Twelve always suffice.",
     )
     if unusual:
         document.text(
@@ -62,7 +64,7 @@ def write(document: Document, data: ReportData) -> None:
         ]
         document.figure(f"night {name}", figure, " ".join(filter(None, caption)))
         rows = agreement.night_rows(outcome, stages)
-        units = "Minutes, unless marked. Sampled: mean and 95% interval over sampled paths."
+        units = "Minutes, unless marked. Sampled: mean, and any 95% interval, over sampled paths."
         document.table(f"night {name} statistics", rows, units, digits=1, beside=True)
         doubts = "What to review, by expected wrong epochs. “From” is the time since the start."
         rows = _review(outcome)
