@@ -161,7 +161,7 @@ def builtin_fold(subjects):
 
 
 def builtin(pool):
-    parts = pool.map(builtin_fold, folds(4), 1)
+    parts = pool.map(builtin_fold, folds(3), 1)
     for case in parts[0]:
         outcomes = [outcome for part in parts for outcome in part[case]]
         metrics = TASK.metrics(outcomes, np.random.default_rng(0))

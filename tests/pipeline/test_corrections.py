@@ -271,3 +271,29 @@ def test_a_model_of_several_channels_and_its_own_epoch(night, tmp_path, capsys):
     staged = physiohmm.stage(features, model=model, corrections=jump).hypnogram
     assert staged.label[:4].tolist() == jump.stage.tolist()
     assert np.allclose(staged.filter(like="p_").sum(axis=1), 1)
+
+
+def test_another_nights_hypnogram_is_refused(night, out, capsys):
+    rows = table(out / "hypnogram.tsv")
+    shuffled = rows.label.sample(frac=1, random_state=0).to_numpy()
+    rows.assign(label=shuffled, original_label=shuffled).to_csv(
+        out / "hypnogram.tsv", sep="\t", index=False
+    )
+    edit(out / "hypnogram.tsv", "reference", {5: "N2"})
+    for source in (out, out / "hypnogram.tsv"):
+        assert again(night, source, out) == 1
+        assert "another night's" in capsys.readouterr().err
+
+
+def test_stages_in_a_folders_review_table_are_not_passed_over(night, out, capsys):
+    edit(out / "hypnogram.tsv", "reference", {5: "N2"})
+    table(out / "review.tsv").assign(reference="N2").to_csv(
+        out / "review.tsv", sep="\t", index=False
+    )
+    assert again(night, out, out) == 1
+    assert "review.tsv: holds corrections" in capsys.readouterr().err
+
+
+def test_a_mistyped_channel_leaves_nothing_in_the_way_of_the_retry(night, tmp_path):
+    command = ["stage", str(night.parent), "--cores=1", f"--out={tmp_path / 'all'}", "--eeg"]
+    assert (main([*command, "Cz"]), main([*command, EEG])) == (1, 0)

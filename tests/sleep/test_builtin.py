@@ -56,7 +56,9 @@ def test_an_eog_is_used_where_it_is_given_and_not_missed_where_it_is_not(files):
     assert not np.allclose(alone.hypnogram.p_REM, both.hypnogram.p_REM, atol=0.01)
     assert alone.hypnogram.lost_channels.median() == both.hypnogram.lost_channels.median() == 0
     flat = replace(recording.eog[0], samples=np.zeros_like(recording.eog[0].samples))
-    dead = physiohmm.stage(replace(recording, eog=(flat,))).hypnogram
+    staged = physiohmm.stage(replace(recording, eog=(flat,)))
+    assert f"{EOG}: no usable signal in 100% of the epochs" in staged.notes
+    dead = staged.hypnogram
     np.testing.assert_allclose(dead.p_REM, alone.hypnogram.p_REM, atol=1e-4)
     assert dead.lost_channels.min() == 1
 

@@ -178,3 +178,22 @@ def test_a_stray_blank_is_tolerated_and_a_blank_column_is_not():
     assert not model.predict(night, "viterbi").columns["missing"].any()
     night.values[:, 0] = np.nan
     assert model.predict(night, "viterbi").columns["missing"].all()
+
+
+@pytest.mark.parametrize("design", [KINDS[0], KINDS[-1]], ids=lambda design: design.kind)
+def test_a_channel_that_only_one_training_subject_has(design):
+    names = tuple(f"{lead}_{band}" for lead in ("eeg1", "eog1") for band in "abc")
+    dead = [changed(n, lambda x: x * [1, 1, 1, *[np.nan] * 3], names=names) for n in TRAINING[1:3]]
+    model = fit(design, [changed(TRAINING[0], np.copy, names=names), *dead])
+    assert (
+        hypnogram(model, changed(TEST, np.copy, names=names)) == TEST.reference.labels
+    ).mean() > 0.5
+
+
+def test_correcting_only_a_stages_errors_does_not_remove_the_stage():
+    model, night = fit(KINDS[0], TRAINING[:3]), example(9, 600)
+    truth, before = night.reference.labels, model.predict(night.features, "posterior")
+    stage = np.bincount(before.annotations.labels[before.annotations.labels != truth]).argmax()
+    wrong = (before.annotations.labels == stage) & (truth != stage)
+    after = model.predict(night.features, "posterior", np.where(wrong, truth, -1))
+    assert (after.annotations.labels[truth == stage] == stage).mean() > 0.7

@@ -148,7 +148,13 @@ def extracted(task: SleepTask, recording: Recording) -> tuple[FeatureTable, tupl
     table, qualities = task.extract_features(recording)
     if table.missing.all():
         raise InputError(no_usable_signal(note for quality in qualities for note in quality.notes))
-    return table, tuple(f"{entry.name}: {note}" for entry in qualities for note in entry.notes)
+    notes = [f"{entry.name}: {note}" for entry in qualities for note in entry.notes]
+    for entry in qualities:
+        if len(qualities) > 1 and entry.usable_share < 0.95:
+            notes.append(
+                f"{entry.name}: no usable signal in {1 - entry.usable_share:.0%} of the epochs"
+            )
+    return table, tuple(notes)
 
 
 def as_feature_table(source: Table, epoch: float, name: str = "the features") -> FeatureTable:

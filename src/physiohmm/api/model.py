@@ -222,6 +222,7 @@ class SleepStager(Model):
         labels : list of DataFrame or path, optional
             For each night, `onset`, `duration` and `label`, as `read_hypnogram` gives them. They
             are matched to the features by time. Without labels, a generative kind finds states.
+            None stands for a night without any.
         groups : list, optional
             Each night's subject. Give it whenever a person has several nights, so that the
             choices made inside training are tested on other people.

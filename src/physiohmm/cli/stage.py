@@ -12,7 +12,7 @@ from physiohmm.api.staging import StagedNight, labels_and_gaps, stage
 from physiohmm.errors import InputError
 from physiohmm.io.atomic import drafting, flush
 from physiohmm.io.correction_tables import Night
-from physiohmm.io.corrections import HYPNOGRAM_EDF, HYPNOGRAM_TABLE, read_corrections
+from physiohmm.io.corrections import HYPNOGRAM_EDF, HYPNOGRAM_TABLE, REVIEW_TABLE, read_corrections
 from physiohmm.io.exports import write_table
 from physiohmm.io.ledger import KEPT, keep
 from physiohmm.io.recordings import list_channels, recording_start
@@ -22,7 +22,7 @@ from physiohmm.tasks.sleep.scoring.statistics import MOST_UNSCORED, Lights
 from physiohmm.wording import counted
 
 FILES = (
-    *(HYPNOGRAM_TABLE, "statistics.tsv", "review.tsv"),
+    *(HYPNOGRAM_TABLE, "statistics.tsv", REVIEW_TABLE),
     *(HYPNOGRAM_EDF, "review.edf", "hypnogram.png"),
 )
 UNITS = "Minutes, and efficiency in percent. Not for diagnosis."
@@ -94,7 +94,7 @@ def write_night(night: StagedNight, path: Path, folder: Path) -> list[str]:
     with writing(folder) as draft:
         write_table(draft / HYPNOGRAM_TABLE, night.hypnogram)
         write_table(draft / "statistics.tsv", night.statistics)
-        write_table(draft / "review.tsv", night.review)
+        write_table(draft / REVIEW_TABLE, night.review)
         export_hypnogram(draft / HYPNOGRAM_EDF, night.outcome.prediction)
         export_review(draft / "review.edf", night.outcome)
         with styled():

@@ -74,9 +74,11 @@ def stage_many(
     table = pd.DataFrame(rows)
     last = ["notes", "error"]
     table = table.reindex(columns=[*table.columns.difference(last, sort=False), *last])
+    failed = [row["recording"] for row in rows if row["error"]]
+    if len(failed) == len(rows):  # As with a mistyped channel. A table would be in the retry's way.
+        raise InputError("no night could be staged")
     with writing(folder) as draft:
         write_table(draft / SUMMARY, table)
-    failed = [row["recording"] for row in rows if row["error"]]
     print(f"Staged {len(rows) - len(failed):,} of {counted(len(rows), 'night')}.")
     print(f"{UNITS} The table for all is {folder / SUMMARY}")
     if failed:

@@ -86,7 +86,7 @@ def table_corrections(table: Table, night: Night) -> tuple[Events, list[str]]:
     notes = []
     if others := [name for name in recordings_named(table) if name != night.name]:
         table = _rows_of(table, night.name, others)
-        notes.append(f"its rows for {listed(others)} were left out")
+        notes.append(f"its rows for {listed(others)} belong to other nights")
     events = table_events(table, night)
     with naming(table.path):
         # Without the originals, a `label` that was edited looks like the model's.

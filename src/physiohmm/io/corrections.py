@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ import numpy as np
 
 from physiohmm.arrays import Booleans, Integers
 from physiohmm.errors import InputError
+from physiohmm.evaluation.agreement import confusion, kappa
 from physiohmm.io.annotations import LabelList, read_annotations
 from physiohmm.io.correction_tables import (
     Night,
@@ -34,7 +36,8 @@ from physiohmm.wording import listed
 if TYPE_CHECKING:
     import pandas as pd
 
-HYPNOGRAM_TABLE, HYPNOGRAM_EDF = "hypnogram.tsv", "hypnogram.edf"
+HYPNOGRAM_TABLE, HYPNOGRAM_EDF, REVIEW_TABLE = "hypnogram.tsv", "hypnogram.edf", "review.tsv"
+_FEWEST_COMPARED, _LEAST_KAPPA = 100, 0.25  # Any two models agree better than this on one night.
 _REVIEW_ITEM = re.compile(rf"{REVIEW_WORD} \d")
 
 Uncorrected = Callable[[], tuple[Integers, Booleans]]
@@ -61,10 +64,11 @@ def read_corrections(
     """
     if not isinstance(source, str | PathLike):
         return _from_table(frame_table(source), night)
-    path = Path(source).expanduser()
+    path, uncorrected = Path(source).expanduser(), cache(uncorrected)
     if path.is_dir():
         return _from_folder(path, night, uncorrected)
     if table := file_table(path):
+        _check_same_night(table, night, uncorrected)
         return _from_table(table, night)
     scoring = _from_events(path, night)
     if file_format(path) == "edf" and (edits := _edits(path, scoring, night, uncorrected)):
@@ -120,10 +124,34 @@ def _from_folder(folder: Path, night: Night, uncorrected: Uncorrected) -> Annota
             raise InputError(
                 f"{copy}: may hold corrections; give it alone, or save it as {table.name}"
             )
+    if (review := folder / REVIEW_TABLE).is_file() and _has_references(file_table(review)):
+        raise InputError(f"{review}: holds corrections; give it alone")
+    if table.is_file():
+        _check_same_night(file_table(table), night, uncorrected)
     if edf.is_file() and (edits := _edits(edf, _from_events(edf, night), night, uncorrected)):
         return edits
     scoring = read_corrections(table, night, uncorrected)
     return replace(scoring, notes=(f"only {table.name} was read", *scoring.notes))
+
+
+def _has_references(table: Table | None) -> bool:
+    if table is None or "reference" not in table.names:
+        return False
+    return not all(map(is_blank, table.texts(table.names.index("reference"))))
+
+
+def _check_same_night(table: Table | None, night: Night, uncorrected: Uncorrected) -> None:
+    """Our table does not name its night, but the labels that it was written with tell it."""
+    written = _written_labels(table, night)
+    if table is None or written is None or len(written) < _FEWEST_COMPARED:
+        return
+    counts = confusion(written, uncorrected()[0], len(night.stages.names))
+    # Kappa says little of a night that is nearly all one stage.
+    if counts.sum(axis=0).max() < 0.8 * len(written) and kappa(counts) < _LEAST_KAPPA:
+        raise InputError(
+            f"{table.path}: seems to be another night's, as its stages do not follow this one; if "
+            f"it is this night's, remove its column `{ORIGINAL}`"
+        )
 
 
 def _edits(

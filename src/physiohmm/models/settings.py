@@ -203,7 +203,7 @@ class Hybrid(Trained):
     decoder: Literal["viterbi", "posterior"] = "posterior"
     """The most probable path, or each step's most probable label."""
     members: Annotated[int, count(32, 2)] = 4
-    """Networks, or for beats sets of trees, to average."""
+    """Networks, or for beats sets of trees, to average; two or more."""
     hidden: Annotated[int, count(2048)] = 128
     """Units in a network's first hidden layer."""
     passes: Annotated[int, count(1000)] | None = None

@@ -1,7 +1,7 @@
 """Calibrating a sleep model of any kind on nights that models like it never saw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from physiohmm.models.classifiers.ensemble import FEW_LABELS
 from physiohmm.models.path_model import fit_path_model
 from physiohmm.models.training_set import count_labelled
 from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.sleep.models.inputs import Inputs
 from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor, labels_of
 
 _MOST_SUBJECTS = 60
@@ -35,7 +36,7 @@ def calibrate(
     """Give `model` its calibration and path model, unless its `examples` have no labels."""
     if not (n_labelled := count_labelled(labels_of(examples))):
         return
-    nights = list(_held_out_nights(held_out))
+    nights = list(_held_out_nights(held_out, model.inputs))
     n_subjects = len({night.subject for night in nights})
     opinions, labels = [night.opinions for night in nights], [night.labels for night in nights]
     usual = _usual(model, examples[0].features, n_labelled)
@@ -63,7 +64,9 @@ def _usual(model: SleepPredictor, features: FeatureTable, n_labelled: int) -> Ca
     return Calibration(log_weights, np.zeros((n_conditions, n_labels)))
 
 
-def _held_out_nights(held_out: Sequence[tuple[SleepPredictor, Nights]]) -> Iterator[_HeldOutNight]:
+def _held_out_nights(
+    held_out: Sequence[tuple[SleepPredictor, Nights]], inputs: Inputs
+) -> Iterator[_HeldOutNight]:
     """Each scored night as it is, and again without one channel after another in turn."""
     scored = [(model, night) for model, nights in held_out for night in nights if night.reference]
     subjects = sorted({night.subject for _, night in scored})
@@ -76,17 +79,19 @@ def _held_out_nights(held_out: Sequence[tuple[SleepPredictor, Nights]]) -> Itera
             room[night.subject] -= len(night.features.onsets)
             pairs.append((model, night))
     for number, (model, night) in enumerate(pairs):
-        yield _held_out_night(model, night, None)
-        n_channels = len(model.inputs.channels)
+        yield _held_out_night(model, night, inputs, None)
+        n_channels = len(inputs.channels)
         n_losses = min(-(-_NIGHTS_WITH_A_LOSS // len(pairs)), n_channels) if n_channels > 1 else 0
         for loss in range(number * n_losses, (number + 1) * n_losses):
-            yield _held_out_night(model, night, np.arange(n_channels) == loss % n_channels)
+            yield _held_out_night(model, night, inputs, np.arange(n_channels) == loss % n_channels)
 
 
 def _held_out_night(
-    model: SleepPredictor, night: Example[FeatureTable], lost: Booleans | None
+    model: SleepPredictor, night: Example[FeatureTable], inputs: Inputs, lost: Booleans | None
 ) -> _HeldOutNight:
-    features = night.features if lost is None else model.inputs.without(night.features, lost)
+    """`inputs` are the final model's, which may know a channel that this `model` never had."""
+    features = night.features if lost is None else inputs.without(night.features, lost)
     opinions = model.opinions(features, model.lattice(features))
     labels = np.where(model.inputs.missing(opinions.lost), -1, *labels_of([night]))
+    opinions = replace(opinions, lost=inputs.lost_channels(features))
     return _HeldOutNight(opinions, labels, night.subject, lost is None)

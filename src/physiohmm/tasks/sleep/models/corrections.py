@@ -6,7 +6,10 @@ from physiohmm.arrays import Booleans, Floats
 from physiohmm.models.classifiers.network import log_softmax
 from physiohmm.quantization.projection import fit_scaling
 
-_PENALTY = 10.0
+_PENALTY = 20.0
+# People tend to score what is wrong or doubtful, which is no sample of the night. So the other
+# epochs keep their probabilities as soft labels, which together count as so many scored ones.
+_ANCHOR = 60.0
 
 
 def corrected(probabilities: Floats, features: Floats, possible: Booleans) -> Floats:
@@ -32,13 +35,17 @@ def corrected(probabilities: Floats, features: Floats, possible: Booleans) -> Fl
         np.column_stack([np.ones(len(standard)), np.nan_to_num(standard)]) * has_signal[:, None]
     )
     scored = possible.any(axis=1) & ~possible.all(axis=1) & has_signal
-    rows, right, before = inputs[scored], possible[scored], np.log(probabilities + 1e-6)
+    before, anchor = np.log(probabilities + 1e-6), _ANCHOR / len(inputs) * ~scored[:, None]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        chances = np.exp(log_softmax(before[scored] + rows @ flat.reshape(inputs.shape[1], -1)))
-        hits = (chances * right).sum(axis=1, keepdims=True) + 1e-300
-        gradient = (rows.T @ (chances - chances * right / hits)).ravel() + _PENALTY * flat
-        return float(_PENALTY * flat @ flat / 2 - np.log(hits).sum()), gradient
+        logs = log_softmax(before + inputs @ flat.reshape(inputs.shape[1], -1))
+        chances = np.exp(logs)
+        right = chances[scored] * possible[scored]
+        hits = right.sum(axis=1, keepdims=True) + 1e-300
+        errors = anchor * (chances - probabilities)
+        errors[scored] = chances[scored] - right / hits
+        value = -np.log(hits).sum() - (anchor * probabilities * logs).sum()
+        return value + _PENALTY * flat @ flat / 2, (inputs.T @ errors).ravel() + _PENALTY * flat
 
     start = np.zeros(inputs.shape[1] * possible.shape[1])
     weights = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(inputs.shape[1], -1)

@@ -88,6 +88,7 @@ def _title(statistic: str) -> str:
 
 
 def _agreement(document: Document, agreement: dict[str, Any]) -> None:
+    has_intervals = all(scores["coverage"] is not None for scores in agreement.values())
     rows = [
         {
             "Statistic": _title(name),
@@ -95,14 +96,15 @@ def _agreement(document: Document, agreement: dict[str, Any]) -> None:
             "Reference mean": scores["reference"],
             "Bias, decoded": Estimate(scores["decoded"]["bias"], scores["decoded"]["limits"]),
             "Bias, sampled": Estimate(scores["sampled"]["bias"], scores["sampled"]["limits"]),
-            "Coverage (%)": scores["coverage"] and 100 * scores["coverage"],
         }
+        | ({"Coverage (%)": 100 * scores["coverage"]} if has_intervals else {})
         for name, scores in agreement.items()
     ]
-    caption = (
-        "Model minus reference, with 95% limits of agreement; minutes, unless marked. Coverage is "
-        "the share of nights whose sampled 95% interval holds the reference's value."
-    )
+    caption = "Model minus reference, with 95% limits of agreement; minutes, unless marked."
+    if has_intervals:
+        caption += (
+            " Coverage is the share of nights whose 95% interval holds the reference's value."
+        )
     document.table("sleep statistics", rows, caption, digits=1)
 
 

@@ -125,7 +125,7 @@ def _interval_scores(low: Floats, high: Floats, reference: Floats) -> dict[str, 
 
 
 def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
-    """A row for each night: its length, missing epochs, mean confidence and novelty."""
+    """A row for each night: epochs, those that lack all channels or any, confidence, novelty."""
     rows = []
     for outcome in outcomes:
         prediction = outcome.prediction
@@ -136,6 +136,7 @@ def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
                 "subject": outcome.subject,
                 "epochs": len(prediction.annotations.labels),
                 "missing": int(prediction.columns["missing"].sum()),
+                "incomplete": int((prediction.columns["lost_channels"] > 0).sum()),
                 "confidence": round(prediction.probabilities.max(axis=1).mean(), 4),
                 "novelty": round(novelty, 3),
                 "unusual": None if np.isnan(novelty) else novelty > 1,
