@@ -175,7 +175,7 @@ def test_read_hypnogram_never_hides_a_filled_reference(out):
 def read(tmp_path, text, start=START):
     (tmp_path / "c.csv").write_text(text)
     grid = Night("n", stage_set("aasm"), 30.0 * np.arange(120), 30.0, ClockTime(start))
-    return read_corrections(tmp_path / "c.csv", grid, None)
+    return read_corrections(tmp_path / "c.csv", grid, lambda: None)
 
 
 @pytest.mark.parametrize(

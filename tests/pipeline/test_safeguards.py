@@ -107,8 +107,8 @@ def test_what_is_left_out_and_what_is_dead_is_listed(tmp_path, rows, capsys):
     assert "the column 't' is left out: its name is that of a time" in printed
     assert "o1 0.0%" in page
     assert "is left out: its name is that of a time" in page
-    assert predictions(results, "n0").missing.all()
-    assert (metrics(results)["missing"], metrics(results)["n"]) == (150, 600)
+    assert predictions(results, "n0").lost_channels.eq(1).all()
+    assert (metrics(results)["missing"], metrics(results)["n"]) == (0, 600)
 
 
 def test_a_saved_model_knows_content_and_doubts_names(tmp_path, rows):

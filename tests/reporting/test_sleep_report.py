@@ -184,4 +184,4 @@ def test_the_built_in_model_is_described_as_trained_elsewhere(tmp_path):
     }
     text = Page(report(replace(study, models=models), tmp_path)).text
     assert "A model that was trained elsewhere labelled 1 recording." in text
-    assert "“default”, the built-in one for one EEG channel, combined" in text
+    assert "“default”, the built-in one, combined" in text

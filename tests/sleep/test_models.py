@@ -190,10 +190,14 @@ def test_a_channel_that_only_one_training_subject_has(design):
     ).mean() > 0.5
 
 
-def test_correcting_only_a_stages_errors_does_not_remove_the_stage():
-    model, night = fit(KINDS[0], TRAINING[:3]), example(9, 600)
-    truth, before = night.reference.labels, model.predict(night.features, "posterior")
-    stage = np.bincount(before.annotations.labels[before.annotations.labels != truth]).argmax()
-    wrong = (before.annotations.labels == stage) & (truth != stage)
-    after = model.predict(night.features, "posterior", np.where(wrong, truth, -1))
-    assert (after.annotations.labels[truth == stage] == stage).mean() > 0.7
+@pytest.mark.parametrize("decoder", ["posterior", "viterbi"])
+def test_entering_only_the_errors_does_not_spoil_the_other_epochs(decoder):
+    model, night = fit(KINDS[0], TRAINING[:3]), example(9, 900)
+    truth, before = (
+        night.reference.labels,
+        model.predict(night.features, decoder).annotations.labels,
+    )
+    entered = (before != truth) & (np.arange(900) < 450)
+    after = model.predict(night.features, decoder, np.where(entered, truth, -1)).annotations.labels
+    assert (after == truth)[entered].all()
+    assert (after != truth).sum() <= 1.1 * (before != truth)[~entered].sum()

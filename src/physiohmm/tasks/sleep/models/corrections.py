@@ -2,14 +2,32 @@
 
 import numpy as np
 
-from physiohmm.arrays import Booleans, Floats
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.models.classifiers.network import log_softmax
 from physiohmm.quantization.projection import fit_scaling
+from physiohmm.signals.epochs import runs
 
 _PENALTY = 20.0
 # People tend to score what is wrong or doubtful, which is no sample of the night. So the other
 # epochs keep their probabilities as soft labels, which together count as so many scored ones.
 _ANCHOR = 60.0
+_FEWEST_CHANGES = 5  # stretches
+_SHARE_CHANGED = 0.8
+_SEEN = 10  # epochs either side of a change
+
+
+def accepted_epochs(labels: Integers, known: Integers) -> Booleans:
+    """(epochs,) those that a person saw and left, if they entered only what the model had wrong.
+
+    Such changes alone would say that the model is always wrong. `labels` (epochs,) are the
+    model's, and `known` (epochs,) the person's or -1.
+    """
+    scored = known >= 0
+    changed = [(labels[a:b] != known[a:b]).all() for a, b in runs(scored)]
+    if len(changed) < _FEWEST_CHANGES or np.mean(changed) < _SHARE_CHANGED:
+        return np.zeros(len(known), bool)
+    is_near = np.convolve(scored, np.ones(2 * _SEEN + 1))[_SEEN:-_SEEN] > 0
+    return np.asarray(is_near & ~scored)
 
 
 def corrected(probabilities: Floats, features: Floats, possible: Booleans) -> Floats:

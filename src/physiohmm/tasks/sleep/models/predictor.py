@@ -21,7 +21,7 @@ from physiohmm.quantization.projection import Projection
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.predictor import Predictor
-from physiohmm.tasks.sleep.models.corrections import corrected
+from physiohmm.tasks.sleep.models.corrections import accepted_epochs, corrected
 from physiohmm.tasks.sleep.models.inputs import Inputs
 from physiohmm.tasks.sleep.models.novelty import Novelty
 from physiohmm.wording import counted
@@ -186,22 +186,21 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         if known is not None:
             possible = (known[:, None] == places) | (known[:, None] < 0)
             possible |= ~possible.any(axis=1, keepdims=True)
-            unmerged = self._given(unmerged, features, own, possible)
+            before = self._decoded(unmerged @ one_hot[places], own, places, None)
+            accepted = accepted_epochs(before[decoder], known)
+            unmerged = self._given(unmerged, features, own, possible, accepted)
         if self.path_model:
             paths = self.path_model.sample(unmerged, SAMPLED_PATHS, rng, possible)
         else:
             paths = own.sample(SAMPLED_PATHS, rng, own.allowed_states(possible))
         probabilities, paths = unmerged @ one_hot[places], places[paths].astype(np.int8)
-        decoded = {
-            "viterbi": self._viterbi(probabilities, own, places, possible),
-            "posterior": probabilities.argmax(axis=1),
-            "no_chain": (own.no_chain @ one_hot[places]).argmax(axis=1),
-        }
+        decoded = self._decoded(probabilities, own, places, possible)
         n_lost = lost[:, self.inputs.given_channels(features)].sum(axis=1)
         columns: dict[str, Array] = {"missing": missing, "lost_channels": n_lost}
         if known is not None:
             columns["scored"] = scored = known >= 0
             probabilities[scored] = one_hot[known[scored]]
+            decoded = {way: np.where(accepted, before[way], decoded[way]) for way in decoded}
             for labels in (*decoded.values(), paths):
                 labels[..., scored] = known[scored]
         details = {
@@ -214,24 +213,42 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         hypnogram = Annotations(features.onsets, durations, decoded[decoder], names)
         return Prediction(hypnogram, probabilities, decoded, columns, details)
 
-    def _viterbi(
+    def _decoded(
         self, probabilities: Floats, own: Lattice, places: Integers, possible: Booleans | None
-    ) -> Integers:
-        """(epochs,) among the labels of `probabilities`, to which `places` maps the model's."""
+    ) -> dict[str, Integers]:
+        """Each decoder's labels. `places` maps the model's to those of `probabilities`."""
+        same = np.eye(probabilities.shape[1])
         if self.change_penalty is None:
-            return places[own.viterbi(own.allowed_states(possible))]
-        n_labels = probabilities.shape[1]
-        arcs = log(probabilities)[:, None] + self.change_penalty * np.eye(n_labels)
-        return Lattice.of_arcs(np.full(n_labels, 1 / n_labels), arcs, probabilities).viterbi()
+            viterbi = places[own.viterbi(own.allowed_states(possible))]
+        else:
+            arcs = log(probabilities)[:, None] + self.change_penalty * same
+            viterbi = Lattice.of_arcs(same.mean(axis=0), arcs, probabilities).viterbi()
+        return {
+            "viterbi": viterbi,
+            "posterior": probabilities.argmax(axis=1),
+            "no_chain": (own.no_chain @ same[places]).argmax(axis=1),
+        }
 
     def _given(
-        self, probabilities: Floats, features: FeatureTable, own: Lattice, possible: Booleans
+        self,
+        probabilities: Floats,
+        features: FeatureTable,
+        own: Lattice,
+        possible: Booleans,
+        accepted: Booleans,
     ) -> Floats:
-        """A person's scoring corrects epochs that look alike, and binds the chain around it."""
-        probabilities = corrected(probabilities, self.inputs.relative(features), possible)
-        chain = self.path_model.lattice(probabilities) if self.path_model else own
-        bound = chain.posteriors(chain.allowed_states(possible))
-        weights = probabilities * possible * (bound + 1e-9) / (chain.posteriors() + 1e-9)
+        """A person's scoring corrects epochs that look alike, and binds the chain around it.
+
+        The `accepted` epochs (epochs,) count as scored with their likeliest label, and stay as
+        they are.
+        """
+        likeliest = probabilities == probabilities.max(axis=1, keepdims=True)
+        scoring = np.where(accepted[:, None], likeliest, possible)
+        weights = corrected(probabilities, self.inputs.relative(features), scoring)
+        chain = self.path_model.lattice(weights) if self.path_model else own
+        bound = chain.posteriors(chain.allowed_states(scoring))
+        weights *= possible * (bound + 1e-9) / (chain.posteriors() + 1e-9)
+        weights[accepted] = probabilities[accepted]
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     @property
