@@ -102,7 +102,7 @@ def test_what_is_left_out_and_what_is_dead_is_listed(tmp_path, rows, capsys):
     check(study)
     results = run(study, report=True)
     printed, page = capsys.readouterr().out, (results / "report.html").read_text("utf-8")
-    assert "n0 (subject s0): 75.0 min, 100.0% without usable signal" in printed
+    assert "n0 (subject s0): 75.0 min, 0.0% without usable signal" in printed
     assert "c3: 100.0% usable\n  o1: 0.0% usable" in printed
     assert "the column 't' is left out: its name is that of a time" in printed
     assert "o1 0.0%" in page

@@ -35,15 +35,19 @@ def _audit(document: Document, data: ReportData) -> None:
     left_out = Counter(note for row in audit.usable for note in row.left_out)
     columns = [{"Note": note, "Recordings": count} for note, count in left_out.items()]
     document.table("columns left out", columns, "Columns of the feature tables that are not used.")
-    usable = sorted(
-        audit.usable, key=lambda row: (-(row.unusable_share or 0), row.scored_share or 1)
-    )
+    usable = sorted(audit.usable, key=_usability)
     rows = [_audited(row) for row in usable]
     filled = [title for title in rows[0] if any(row[title] not in (None, "") for row in rows)]
     caption = "What was read, with the least usable recordings first."
     document.table(
         "inputs", [{t: row[t] for t in filled} for row in rows], caption, shown=12, digits=1
     )
+
+
+def _usability(facts: Facts) -> tuple[float, float]:
+    """The usable share of the worst channel, and then the scored share."""
+    worst = min((channel.usable_share for channel in facts.quality), default=1)
+    return worst, facts.scored_share or 1
 
 
 def _audited(facts: Facts) -> Row:

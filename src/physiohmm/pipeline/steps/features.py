@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from physiohmm.errors import InputError, PluginError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
@@ -20,7 +18,7 @@ from physiohmm.pipeline.settings import StudySettings
 from physiohmm.pipeline.steps.load import INDEX, channel_file
 from physiohmm.signals.quality import no_usable_signal
 from physiohmm.signals.recording import Channel, Recording
-from physiohmm.signals.table import FeatureTable, channel_columns
+from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Task
 
 log = logging.getLogger(__name__)
@@ -91,10 +89,11 @@ def _extracted(task: Task[Any], facts: Facts, recording: Recording) -> tuple[Fac
             raise InputError(no_usable_signal(n for quality in qualities for n in quality.notes))
         facts = replace(facts, unusable_share=1 - qualities[0].usable_share)
     if isinstance(values, FeatureTable):
-        groups = channel_columns(values.names).values()
-        lost = np.any([np.isnan(values.values[:, places]).all(axis=1) for places in groups], axis=0)
         span = values.onsets[0], values.onsets[-1] + task.settings.epoch
         facts = replace(
-            facts, unusable_share=float(lost.mean()), feature_names=values.names, span=span
+            facts,
+            unusable_share=float(values.missing.mean()),
+            feature_names=values.names,
+            span=span,
         )
     return facts, values

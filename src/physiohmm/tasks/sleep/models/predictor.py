@@ -182,19 +182,20 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         missing, rng = self.inputs.missing(lost), np.random.default_rng(rng)
         places, names = merged or (np.arange(len(model_labels)), model_labels)
         own, one_hot = self.lattice(features), np.eye(len(names))
-        unmerged, possible = self.probabilities(features, own), None
+        unmerged, possible, bound = self.probabilities(features, own), None, None
         if known is not None:
             possible = (known[:, None] == places) | (known[:, None] < 0)
             possible |= ~possible.any(axis=1, keepdims=True)
             before = self._decoded(unmerged @ one_hot[places], own, places, None)
             accepted = accepted_epochs(before[decoder], known)
             unmerged = self._given(unmerged, features, own, possible, accepted)
+            bound = np.where(accepted[:, None], before["viterbi"][:, None] == places, possible)
         if self.path_model:
             paths = self.path_model.sample(unmerged, SAMPLED_PATHS, rng, possible)
         else:
             paths = own.sample(SAMPLED_PATHS, rng, own.allowed_states(possible))
         probabilities, paths = unmerged @ one_hot[places], places[paths].astype(np.int8)
-        decoded = self._decoded(probabilities, own, places, possible)
+        decoded = self._decoded(probabilities, own, places, bound)
         n_lost = lost[:, self.inputs.given_channels(features)].sum(axis=1)
         columns: dict[str, Array] = {"missing": missing, "lost_channels": n_lost}
         if known is not None:
