@@ -3,6 +3,7 @@
 uv run python tests/benchmarks/sleep.py DATA small       # trained on 12 and on 30 subjects
 uv run python tests/benchmarks/sleep.py DATA channels    # with one channel dead
 uv run python tests/benchmarks/sleep.py DATA builtin     # the built-in recipe, cross-validated
+uv run python tests/benchmarks/sleep.py DATA corrections # errors among the uncorrected epochs
 uv run python tests/benchmarks/sleep.py DATA study results/edf   # a finished study's intervals
 """
 
@@ -29,6 +30,7 @@ from physiohmm.models.settings import Hybrid
 from physiohmm.pipeline import builtin_recipe as recipe
 from physiohmm.tasks import training
 from physiohmm.tasks.sleep.models.augmentation import pieces
+from physiohmm.tasks.sleep.scoring.review import review_table
 from physiohmm.tasks.sleep.scoring.statistics import knowable_statistics
 from physiohmm.tasks.sleep.scoring.tables import statistics_table
 from physiohmm.tasks.sleep.task import SleepTask
@@ -142,6 +144,39 @@ def channels(kind, never_had):
         )
 
 
+def corrections():
+    """The regression's penalties were chosen on every other subject, so these are the rest."""
+    train, test = split(first_subjects(12))
+    fresh = sorted({night.subject for night in nights()})[1::2]
+    model, rows = training.fit(TASK, KINDS["hybrid"], train, training.Seeds()), []
+    for night in (night for night in test if night.subject in fresh):
+        (first,), truth = tested(model, [night]), night.reference.labels
+        wrong, epochs = first.prediction.annotations.labels != truth, np.arange(len(truth))
+        starts = np.searchsorted(night.features.onsets, (review := review_table([first])).onset)
+        items = [
+            (epochs >= a) & (epochs < a + n)
+            for a, n in zip(starts, review.duration / 30, strict=True)
+        ]
+        scorings = {f"top {n} items": np.any(items[:n], axis=0) for n in (3, 10)}
+        scorings["every tenth epoch"] = epochs % 10 == 0
+        scorings["errors of the first half"] = wrong & (epochs < len(epochs) / 2)
+        for name, scored in scorings.items():
+            second = model.predictor.predict(
+                night.features, "posterior", np.where(scored, truth, -1)
+            )
+            others = ~scored & (truth >= 0)
+            after = (second.annotations.labels != truth)[others].sum()
+            rows.append((name, scored.sum() / 2, wrong[others].sum(), after))
+    table = pd.DataFrame(rows, columns=["scored", "minutes", "before", "after"])
+    table["worse"] = table.after > table.before
+    print(
+        len(table) // len(scorings),
+        "nights",
+        table.groupby("scored", sort=False).mean().round(2),
+        sep="\n",
+    )
+
+
 MONTAGES = {
     "Fpz-Cz": lambda fpz, pz, eog: (fpz, None, None),
     "Pz-Oz": lambda fpz, pz, eog: (pz, None, None),
@@ -190,6 +225,8 @@ if __name__ == "__main__":
             case "channels":
                 cases = [(kind, lead) for kind in KINDS for lead in (None, *recipe.LEADS)]
                 workers.starmap(channels, cases, 1)
+            case "corrections":
+                corrections()
             case "builtin":
                 builtin(workers)
             case "study":

@@ -7,7 +7,7 @@ held-out recordings by Laplace's approximation.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ _PRIOR_SD = 0.7  # of each parameter around its usual value, and usually of each
 _LEAST_PROBABILITY = 1e-6
 _PRIOR_RECORDINGS = 8  # The usual spread of the random effects counts as so many.
 _NEWTON_STEPS, _COVARIANCE_STEPS = 7, 5
+_MATCHING_STEPS, _MATCHING_PATHS, _PSEUDO_COUNT = 3, 32, 5.0
 _STEPS_AT_ONCE = 512
 
 
@@ -149,7 +150,31 @@ def fit_path_model(
         fixed = fixed + _shortened(best_fixed - fixed)
         effects = effects + _shortened(best_effects - effects)
     transitions, weights, offsets = np.split(fixed, [n_labels**2, -n_labels])
-    return PathModel(transitions.reshape(n_labels, -1), weights, offsets, covariance, n_subjects)
+    model = PathModel(transitions.reshape(n_labels, -1), weights, offsets, covariance, n_subjects)
+    return _with_matched_rates(model, [(probabilities[n], labels[n]) for n in usable])
+
+
+def _with_matched_rates(
+    model: PathModel, recordings: Sequence[tuple[Floats, Integers]]
+) -> PathModel:
+    """Shift the transitions until sampled paths make each as often as the labels do.
+
+    The fit saw the true previous label, whereas a sampled path follows its own, and drifts.
+    """
+    n_labels, rng = len(model.transitions), np.random.default_rng(0)
+
+    def log_rates(paths: Sequence[Integers]) -> Floats:
+        counts = np.full(n_labels**2, _PSEUDO_COUNT)
+        for some, (_, known) in zip(paths, recordings, strict=True):
+            pairs = (n_labels * some[:, :-1] + some[:, 1:])[:, (known[:-1] >= 0) & (known[1:] >= 0)]
+            counts += np.bincount(pairs.ravel(), minlength=n_labels**2) / len(some)
+        return log_softmax(np.log(counts).reshape(n_labels, n_labels))
+
+    wanted = log_rates([known[None] for _, known in recordings])
+    for _ in range(_MATCHING_STEPS):
+        reached = log_rates([model.sample(night, _MATCHING_PATHS, rng) for night, _ in recordings])
+        model = replace(model, transitions=model.transitions + wanted - reached)
+    return model
 
 
 def _nearby_logs(probabilities: Floats) -> Floats:
