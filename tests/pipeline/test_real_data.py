@@ -25,7 +25,7 @@ def scores(real_data, folder, data, model, **settings):
     ("data", "model", "settings", "floor"),
     [
         ("slpdb-eeg", DISCRETE, {"folds": 12}, 0.35),
-        ("slpdb-eeg", HYBRID, {"folds": 4}, 0.35),
+        ("slpdb-eeg", HYBRID, {"folds": 4}, 0.38),
         ("slpdb-beats", DISCRETE, HEART, 0.3),
         ("slpdb-beats", HYBRID, HEART, 0.38),
         ("sleep-edf-features", DISCRETE, {"folds": 2}, 0.66),

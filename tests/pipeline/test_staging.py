@@ -149,7 +149,7 @@ def test_a_real_night_from_another_lab(ucddb):
     row, expert = ucddb
     staged = physiohmm.stage(raw_of(row["signal"]), "EEG")
     labels, scored = staged.hypnogram["label"], np.flatnonzero(expert != "?")
-    assert cohen_kappa_score(expert[scored], labels[scored].astype(str)) >= 0.78
+    assert cohen_kappa_score(expert[scored], labels[scored].astype(str)) >= 0.82
     assert not staged.unusual
     for gain in (0.5, 2):
         scaled = raw_of(row["signal"]).apply_function(lambda samples, gain=gain: samples * gain)
