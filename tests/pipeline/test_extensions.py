@@ -242,9 +242,8 @@ def test_a_classifier_must_give_probabilities(rows, result):
         "physiohmm.register_classifier('mine', Mine())"
     )
     physiohmm.load_plugins("mine.py")
-    model = physiohmm.SleepStager("mine").fit(rows[0]["features"], rows[0]["annotation"])
     with pytest.raises(InputError, match="must give a probability for each label"):
-        model.predict(rows[1]["features"])
+        physiohmm.SleepStager("mine").fit(rows[0]["features"], rows[0]["annotation"])
 
 
 def test_a_model_refuses_another_version_of_its_feature_and_ignores_gain(nights):
@@ -268,7 +267,7 @@ def test_a_row_with_a_signal_and_features(tmp_path, nights):
     table = pd.read_parquet(results / "features/n2.parquet")
     assert "eeg1_log_delta" in table
     np.testing.assert_allclose(table.movement, [np.nan, np.nan, *values])
-    assert predictions(results, "n2").missing[:2].all()
+    assert predictions(results, "n2").lost_channels[:2].all()
 
     pd.DataFrame({"onset": 30 * rows + 10, "movement": values}).to_csv("n2.csv", index=False)
     with pytest.raises(InputError, match="starts at 70 s, which is not a whole number"):

@@ -28,12 +28,28 @@ def scores(real_data, folder, data, model, **settings):
         ("slpdb-eeg", HYBRID, {"folds": 4}, 0.38),
         ("slpdb-beats", DISCRETE, HEART, 0.3),
         ("slpdb-beats", HYBRID, HEART, 0.38),
-        ("sleep-edf-features", DISCRETE, {"folds": 2}, 0.66),
-        ("sleep-edf-features", HYBRID | {"passes": 4}, {"folds": 2}, 0.72),
     ],
 )
 def test_sleep_stages(real_data, tmp_path, data, model, settings, floor):
     assert scores(real_data, tmp_path, data, model, **settings)["kappa"] >= floor
+
+
+@pytest.mark.parametrize(("model", "floor"), [(DISCRETE, 0.6), (HYBRID, 0.69)])
+def test_twelve_sleep_edf_subjects_give_intervals_that_hold(real_data, tmp_path, model, floor):
+    folder = real_data / "sleep-edf-features"
+    rows = pd.read_csv(folder / "samples.tsv", sep="\t")
+    rows[["features", "annotation"]] = rows[["features", "annotation"]].map(lambda f: folder / f)
+    subjects = rows.subject.unique()
+    train = rows[rows.subject.isin(subjects[::6][:12])].assign(split="train")
+    test = rows[rows.subject.isin(subjects[1::3])].drop_duplicates("subject").assign(split="test")
+    sheet = pd.concat([train, test]).to_dict("records")
+    found = metrics(run(write_study(tmp_path, sheet, models={"m": model}, folds=None)))
+    statistics = pd.DataFrame(found["sleep_statistics"]).T
+    changes = statistics.loc["stage_changes"]
+    assert found["kappa"] >= floor
+    assert found["calibration_error"] <= 0.05
+    assert statistics.coverage.mean() >= 0.88
+    assert changes.sampled["mean"] == pytest.approx(changes.reference, rel=0.2)
 
 
 def test_beat_classes(real_data, tmp_path):

@@ -26,8 +26,8 @@ _CODE = {
     "{task} -{task}/model -{task}/report -{task}/scoring",
     "annotate": "",
     "audit": "models/settings {task} -{task}/report",
-    "quantize": f"{_MODELS} pipeline/cohort pipeline/familiarity pipeline/steps/train "
-    "pipeline/steps/select",
+    "quantize": f"{_MODELS} evaluation/splits pipeline/cohort pipeline/familiarity "
+    "pipeline/steps/train pipeline/steps/select",
     "decode": f"{_MODELS} io/migration pipeline/cohort pipeline/familiarity",
     "evaluate": "evaluation tasks/unusable io/exports io/wfdb_annotations",
     "report": "reporting wording {task}/report",
