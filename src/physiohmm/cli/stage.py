@@ -126,7 +126,11 @@ def _summary(night: StagedNight, path: Path) -> Iterator[str]:
         interval = (
             "no interval" if np.isnan(low + high) else f"95% interval {low:.1f} to {high:.1f}"
         )
-        yield f"{name}: n/a" if np.isnan(mean) else f"{name}: {mean:.1f} ({interval})"
+        line = f"{name}: n/a" if np.isnan(mean) else f"{name}: {mean:.1f} ({interval})"
+        # One stray epoch ends a sampled latency, so its mean can lie far from the picture's.
+        if name == "sleep_latency" and not np.isnan(mean + rows[name]["decoded"]):
+            line += f"; {rows[name]['decoded']:.1f} in the hypnogram"
+        yield line
     prediction = night.outcome.prediction
     missing, epoch = prediction.columns["missing"], prediction.annotations.durations[0]
     yield (
