@@ -12,7 +12,7 @@ from physiohmm.io import archive
 from physiohmm.io.stages import stage_set
 from physiohmm.models import kinds
 from physiohmm.models.prediction import Outcome
-from physiohmm.models.settings import Hybrid
+from physiohmm.models.settings import Hybrid, Pretrained
 from physiohmm.reporting.comparison import chosen
 from physiohmm.reporting.data import ModelResults
 from physiohmm.tasks.sleep.models import builtin
@@ -182,7 +182,7 @@ def test_the_built_in_model_is_described_as_trained_elsewhere(tmp_path):
     study = material("sleep", TASK, {"x": kinds.Discrete(restarts=1)}, [own], [])
     models = {
         "default": ModelResults(
-            metrics, stored.predictor, lambda: [outcome], {}, builtin.Pretrained().origin
+            metrics, stored.predictor, lambda: [outcome], {}, Pretrained().origin
         )
     }
     text = Page(report(replace(study, models=models), tmp_path)).text

@@ -269,9 +269,20 @@ class Stager(Assembled):
 class Given(ModelSettings):
     """A kind whose model is trained already."""
 
+
+@register_kind
+class Pretrained(Given):
+    """The task's built-in model. It is the default for a study without annotations."""
+
+    kind: Literal["pretrained"] = "pretrained"
+
     @property
-    def model_path(self) -> Path:
-        raise NotImplementedError
+    def origin(self) -> str:
+        return "the built-in one"
+
+    @property
+    def needs(self) -> set[str]:
+        return {"pretrained"}
 
 
 @register_kind

@@ -12,9 +12,12 @@ _HASHES_KEPT = 160  # of each training recording's sketch, in a model
 def training_digests(facts: Facts, dataset: str | None) -> set[str]:
     """What a model keeps of a training recording, to know it or its subject again."""
     names = {facts.subject, *([f"{dataset}/{facts.subject}"] if dataset else [])}
-    return (
-        _file_digests(facts) | _hexadecimal(facts.sketch[:_HASHES_KEPT]) | set(map(digest, names))
-    )
+    return content_digests(facts) | set(map(digest, names))
+
+
+def content_digests(facts: Facts) -> set[str]:
+    """Those of the `training_digests` that do not depend on any name."""
+    return _file_digests(facts) | _hexadecimal(facts.sketch[:_HASHES_KEPT])
 
 
 def was_trained_on(trained_on: Set[str], facts: Facts, dataset: str | None) -> bool:

@@ -137,12 +137,13 @@ class StudySettings(ChannelSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_plugins_loaded(cls, values: Any) -> Any:
+    def _with_plugins_and_defaults(cls, values: Any) -> Any:
         if files := values.get("plugins"):
             from physiohmm.plugins import load_plugins
 
             load_plugins(*map(str, listed_names(files)))
-        return values
+        task = TASKS.get(str(_lower_case(values.get("task"))))
+        return task.default_settings(values) | values if task else values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

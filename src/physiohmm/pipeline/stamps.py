@@ -169,7 +169,7 @@ class Stamps(dict[tuple[str, str], Stamp]):
     def _given(self, name: str) -> object:
         if not isinstance(model := self._study.models[name], Given):
             return None
-        return checksum(model.model_path), _plugin_key(KINDS.plugins.values())
+        return checksum(self._task.given_file(model)), _plugin_key(KINDS.plugins.values())
 
     def _add_model(self, name: str, model: ModelSettings) -> None:
         study, settings, given = self._study, self._study.settings, self._given(name)

@@ -150,7 +150,9 @@ class Study:
     def given_model(self, model: str) -> str | None:
         """The file of a model that is not trained in this study."""
         settings = self.models[model]
-        return str(settings.model_path) if isinstance(settings, Given) else None
+        if not isinstance(settings, Given):
+            return None
+        return str(self.settings.new_task().given_file(settings))
 
     def maker(self, model: str, fold: str) -> tuple[str, str] | None:
         """The rule and the job that make a fold's model; None for one that is given.

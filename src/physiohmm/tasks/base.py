@@ -19,7 +19,7 @@ from physiohmm.io.records import Example, Facts, Features
 from physiohmm.io.samples import Lights, Sample
 from physiohmm.io.stages import StageSet, hidden_state_set, stage_set
 from physiohmm.models.prediction import Outcome, Prediction
-from physiohmm.models.settings import ModelSettings, Stager, Trained
+from physiohmm.models.settings import Given, ModelSettings, Pretrained, Saved, Stager, Trained
 from physiohmm.models.training_set import TrainingSet
 from physiohmm.registry import Registry
 from physiohmm.signals.annotations import Annotations
@@ -108,7 +108,22 @@ class Task(ABC, Generic[Features]):
 
     def default_model(self, samples: Sequence[Sample]) -> ModelSettings:
         """The model for these rows, if the study names none."""
-        return self.recommended
+        is_annotated = any(sample.annotation for sample in samples)
+        return Pretrained() if Pretrained in self.kinds and not is_annotated else self.recommended
+
+    @classmethod
+    def default_settings(cls, settings: Mapping[str, Any]) -> dict[str, object]:
+        """Defaults for a study's settings that follow from its others, which are still as typed."""
+        return {}
+
+    @property
+    def builtin_file(self) -> Path:
+        """The file of the built-in model, if `Pretrained` is among the `kinds`."""
+        return Path(__file__).parent / self.name / "models" / "builtin.npz"
+
+    def given_file(self, model: Given) -> Path:
+        """The file of a model that is trained already."""
+        return model.model_path if isinstance(model, Saved) else self.builtin_file
 
     def model_fault(self, model: ModelSettings, samples: Sequence[Sample]) -> str | None:
         """Why a model of a kind that the task takes cannot serve these rows, if so."""
@@ -119,6 +134,10 @@ class Task(ABC, Generic[Features]):
     def settled(self, model: ModelSettings, samples: Sequence[Sample]) -> ModelSettings:
         """The model, with any open setting that the rows as a whole decide."""
         return model
+
+    def recording_fault(self, model: ModelSettings, facts: Facts) -> str | None:
+        """Why a recording that is otherwise sound does not suit a model, if so."""
+        return model.recording_fault(facts)
 
     def needs_channels(self, sample: Sample) -> bool:
         """Whether a row with a signal has to name a channel."""

@@ -39,12 +39,12 @@ def inspect(
             skipped[row.recording] = (
                 "a model of this study needs its `signal`, `features` or `beats`"
             )
+    task = settings.new_task()
     for model in map(settings.model, scope.models):
-        unsuited = ((row, model.recording_fault(row)) for row in rows if not row.fault)
+        unsuited = ((row, task.recording_fault(model, row)) for row in rows if not row.fault)
         skipped |= {row.recording: fault for row, fault in unsuited if fault}
     usable = {row.recording: row for row in rows if row.recording not in skipped}
     faults, notes = _copies(usable, scope.tests)
-    task = settings.new_task()
     for sample in (sample for sample in scope.samples if sample.recording in usable):
         if fault := task.sheet_fault(sample, usable[sample.recording]):
             faults.append(f"{sample.recording}: {fault}")

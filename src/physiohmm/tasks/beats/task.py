@@ -16,7 +16,7 @@ from physiohmm.models.hybrid import (
     HybridEstimator,
 )
 from physiohmm.models.prediction import Outcome
-from physiohmm.models.settings import Generative, Hybrid
+from physiohmm.models.settings import Generative, Hybrid, Pretrained
 from physiohmm.models.training_set import TrainingSet, count_labelled
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.ecg import ecg_quality, standard_ecg
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 class BeatsTask(Task[Beats]):
     name = "beats"
     sources = ("signal", "beats")
-    kinds = (Generative, Hybrid, ScikitLearn)
+    kinds = (Generative, Hybrid, ScikitLearn, Pretrained)
     recommended = Hybrid()
     unused = frozenset(
         {"amplitude", "features", "context", "supervised", "selection", "hidden", "pretrained"}

@@ -16,7 +16,7 @@ from physiohmm.io.stages import StageSet, merge_map
 from physiohmm.measures.lights import lights_fault
 from physiohmm.models.classifiers.scikit_learn import ScikitLearn
 from physiohmm.models.prediction import Outcome, Prediction
-from physiohmm.models.settings import Generative, Hybrid, ModelSettings, Stager, Trained
+from physiohmm.models.settings import Generative, Hybrid, ModelSettings, Pretrained, Stager, Trained
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.epochs import sleep_period
 from physiohmm.signals.quality import ChannelQuality
@@ -48,7 +48,7 @@ class SleepTask(Task[FeatureTable]):
     roles = ROLES
     sources = ("signal", "features", "beats", "extent")
     options = HYPNOGRAM_OPTIONS | {"compare", "complete", "trim_wake"}
-    kinds = (Generative, Hybrid, ScikitLearn, builtin.Pretrained, External, Yasa, Fused)
+    kinds = (Generative, Hybrid, ScikitLearn, Pretrained, External, Yasa, Fused)
     recommended = Hybrid()
     has_feature_tables = True
     has_measures = True
@@ -59,14 +59,14 @@ class SleepTask(Task[FeatureTable]):
 
     def default_model(self, samples: Sequence[Sample]) -> ModelSettings:
         """The built-in model where there are no labels, or too few to beat it."""
-        scored, pretrained = {s.subject for s in samples if s.annotation}, builtin.Pretrained()
+        scored, pretrained = {s.subject for s in samples if s.annotation}, Pretrained()
         finishing = self.settings.complete and len(scored) < _FEW_SUBJECTS
-        if not scored or (finishing and not self.model_fault(pretrained, samples)):
+        if finishing and not self.model_fault(pretrained, samples):
             return pretrained
-        return self.recommended
+        return super().default_model(samples)
 
     def model_fault(self, model: ModelSettings, samples: Sequence[Sample]) -> str | None:
-        if isinstance(model, builtin.Pretrained):
+        if isinstance(model, Pretrained):
             return builtin.study_fault(samples, self.stages, self.settings.epoch)
         if isinstance(model, Stager):
             return stager_fault(model, samples, self.stages, self.settings.epoch)
@@ -80,6 +80,11 @@ class SleepTask(Task[FeatureTable]):
         scored = {sample.subject for sample in samples if sample.annotation and sample.signal}
         is_known = scored and not scored.isdisjoint(builtin.predictor().subjects)
         return model.filled({"pretrained": False}) if is_known else model
+
+    def recording_fault(self, model: ModelSettings, facts: Facts) -> str | None:
+        if isinstance(model, Pretrained) and facts.channels:
+            return builtin.rate_fault(facts.channels[0].name, facts.channels[0].rate)
+        return super().recording_fault(model, facts)
 
     def needs_channels(self, sample: Sample) -> bool:
         return not (sample.beats or sample.features)

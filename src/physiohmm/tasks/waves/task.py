@@ -11,7 +11,7 @@ from physiohmm.errors import InputError
 from physiohmm.io.records import Example
 from physiohmm.io.samples import Sample
 from physiohmm.models.prediction import Outcome
-from physiohmm.models.settings import Generative, Hybrid, Trained
+from physiohmm.models.settings import Generative, Hybrid, Pretrained, Trained
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.ecg import ecg_quality, standard_ecg
 from physiohmm.signals.heartbeats import beats_in
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @register_task
 class WavesTask(Task[Leads]):
     name = "waves"
-    kinds = (Generative, Hybrid)
+    kinds = (Generative, Hybrid, Pretrained)
     recommended = Hybrid(members=2)  # The networks take most of the time in decoding.
     unused = frozenset(
         {"amplitude", "features", "context", "supervised", "selection", "topology", "pretrained"}

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
 from physiohmm.io.archive import stored
-from physiohmm.io.records import Example, Facts
+from physiohmm.io.records import Example
 from physiohmm.io.samples import Sample
 from physiohmm.io.stages import StageSet, merge_map, stage_set
 from physiohmm.models.estimator import Lattice
-from physiohmm.models.settings import Given, register_kind
 from physiohmm.signals.sketches import LEAST_KNOWN, Sketch, hypnogram_sketch, table_sketch
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.features.bands import BAND_NAMES, BANDS, PASS_BAND
@@ -27,30 +25,6 @@ SLOWEST_RATE = 2 * PASS_BAND[1]
 FEATURES = tuple(f"eeg1_{name}" for name in BAND_NAMES)
 EOG_NAMES = ("log_delta", "log_theta", "log_alpha", "delta_over_theta", "theta_over_alpha")
 OPTIONAL = (*(f"eeg2_{name}" for name in BAND_NAMES), *(f"eog1_{name}" for name in EOG_NAMES))
-
-
-@register_kind
-class Pretrained(Given):
-    """The built-in model, for an EEG of any gain. It also uses a second EEG and an EOG."""
-
-    kind: Literal["pretrained"] = "pretrained"
-
-    @property
-    def model_path(self) -> Path:
-        return PATH
-
-    @property
-    def origin(self) -> str:
-        return "the built-in one"
-
-    @property
-    def needs(self) -> set[str]:
-        return {"beta-band"}
-
-    def recording_fault(self, facts: Facts) -> str | None:
-        return (
-            rate_fault(facts.channels[0].name, facts.channels[0].rate) if facts.channels else None
-        )
 
 
 def study_fault(samples: Sequence[Sample], stages: StageSet, epoch: float) -> str | None:

@@ -1,0 +1,1 @@
+"""How each built-in model of the ECG is trained. Each module is a command."""
