@@ -12,7 +12,13 @@ import yaml
 
 from physiohmm.datasets.montage import propose_channels
 from physiohmm.datasets.naming import pair, recording_names, subject_names
-from physiohmm.datasets.survey import Inventory, holds_own_stages, is_signal, survey
+from physiohmm.datasets.survey import (
+    Inventory,
+    beat_annotation,
+    holds_own_stages,
+    is_signal,
+    survey,
+)
 from physiohmm.errors import InputError
 from physiohmm.io.channels import ChannelInfo, Contents, voltage_scale
 from physiohmm.io.codings import CODINGS
@@ -27,14 +33,23 @@ task: {task}
 {samples}
 # results: results/my-study
 # seed: 0
+{options}"""
+_SLEEP_OPTIONS = """\
 # folds: 10                # By subject.
 # epoch: 30                # Seconds.
 # stages: aasm             # Or rk, wake-rem-light-deep, wake-rem-nrem, wake-sleep, or your own.
-# coding: {{0: W, 1: N1, 2: N2, 3: N3, 4: REM}}   # What the numbers in a hypnogram mean.
+# coding: {0: W, 1: N1, 2: N2, 3: N3, 4: REM}   # What the numbers in a hypnogram mean.
 # label_column: stage      # Where a hypnogram table has several scorers.
-# units: {{C3-M2: uV}}       # For a channel whose header gives none.
+# units: {C3-M2: uV}       # For a channel whose header gives none.
 # models:                  # Left out: the recommended model.
-#   vq: {{kind: discrete}}
+#   vq: {kind: discrete}
+"""
+_ECG_OPTIONS = """\
+# compare: {by: group}     # Relates the measures to a column that you add to the sheet.
+models:
+  default: {kind: pretrained}   # The built-in model. `hybrid` learns from your annotations.
+# `task: beats` gives beat classes, heart rate, ectopy and HRV. `task: waves` gives PR, QRS and QT,
+# and `task: events` episodes such as atrial fibrillation. Each reads annotations of its own kind.
 """
 
 
@@ -48,23 +63,35 @@ def write_starter(folder: Path, into: Path) -> list[str]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     inventory = survey(folder)
-    task = "sleep" if inventory.signals or inventory.features else "hypnograms"
-    rows, notes = _rows(inventory, into)
+    task = _task(inventory)
+    rows, notes = _rows(inventory, into, task)
     if not rows:
         faults = list(inventory.refused.values())[:_LISTED]
         raise InputError("\n".join([f"{folder}: holds no recording or hypnogram to read", *faults]))
     try:
         into.mkdir(parents=True, exist_ok=True)
-        _write_sheet(sheet, rows)
+        _write_sheet(sheet, rows, task)
         samples = yaml.safe_dump({"samples": _path(sheet, Path.cwd())}, width=math.inf)
         with study.open("x", encoding="utf-8") as text:
-            text.write(_STUDY.format(task=task, samples=samples))
+            options = _ECG_OPTIONS if task == "beats" else _SLEEP_OPTIONS
+            text.write(_STUDY.format(task=task, samples=samples, options=options))
     except OSError as error:
         raise InputError(f"{error.filename or into}: {error.strerror}") from None
-    return [f"Wrote {sheet} and {study}.", *_summary(rows), *notes]
+    return [f"Wrote {sheet} and {study}.", *_summary(rows, task), *notes]
 
 
-def _rows(inventory: Inventory, into: Path) -> tuple[list[dict[str, str]], list[str]]:
+def _task(inventory: Inventory) -> str:
+    """ECGs with no EEG make a study of beats, unless hypnograms show that they are of sleep."""
+    if not inventory.signals:
+        return "sleep" if inventory.features else "hypnograms"
+    files = list(inventory.signals)
+    kinds = {kind for contents in inventory.signals.values() for kind in propose_channels(contents)}
+    if "eeg" in kinds or "ecg" not in kinds or pair(files, inventory.hypnograms):
+        return "sleep"
+    return "sleep" if any(holds_own_stages(file, inventory) for file in files) else "beats"
+
+
+def _rows(inventory: Inventory, into: Path, task: str) -> tuple[list[dict[str, str]], list[str]]:
     """The sheet's rows, and what the user should know of them."""
     column = "signal" if inventory.signals else "features" if inventory.features else "annotation"
     files = list(inventory.signals) or inventory.features or inventory.hypnograms
@@ -77,12 +104,15 @@ def _rows(inventory: Inventory, into: Path) -> tuple[list[dict[str, str]], list[
     ]
     notes: list[str] = []
     annotations = {file: file for file in files}
-    if column != "annotation":
+    if task == "beats":
+        annotations = {file: marks for file in files if (marks := beat_annotation(file))}
+    elif column != "annotation":
         annotations = _annotations(files, inventory, notes)
     for file, row in zip(files, rows, strict=True):
         row["annotation"] = _path(annotations[file], into) if file in annotations else ""
     if inventory.signals:
-        notes += _add_channels(rows, list(inventory.signals.values()))
+        notes += _add_channels(rows, list(inventory.signals.values()), task)
+        rows = [row for row in rows if task != "beats" or "ecg" in row]
     if inventory.coded & set(annotations.values()):
         notes.append(
             f"Hypnograms hold numbers or several scorers: set `coding` ({', '.join(CODINGS)}, "
@@ -115,7 +145,7 @@ def _annotations(files: Sequence[Path], inventory: Inventory, notes: list[str]) 
     return chosen
 
 
-def _add_channels(rows: list[dict[str, str]], headers: list[Contents]) -> list[str]:
+def _add_channels(rows: list[dict[str, str]], headers: list[Contents], task: str) -> list[str]:
     """An EEG, with an EOG and EMG where all that have an EEG have one. With no EEG, an ECG."""
     proposals = [propose_channels(contents) for contents in headers]
     staged = [proposal for proposal in proposals if "eeg" in proposal]
@@ -129,6 +159,8 @@ def _add_channels(rows: list[dict[str, str]], headers: list[Contents]) -> list[s
             unitless |= {n for n, unit in terms.items() if not voltage_scale(unit)}
         if ("eeg" if staged else "ecg") not in used:
             lacking.append(row["recording"])
+    if task == "beats":  # An ECG is scaled to its own beats, so it needs no unit.
+        return [f"Left out, since no ECG lead was recognised: {_some(lacking)}."] if lacking else []
     notes = []
     if lacking:
         notes.append(f"No EEG was recognised; fill in `eeg` for {_some(lacking)}.")
@@ -145,11 +177,12 @@ def _spelling(channel: ChannelInfo, contents: Contents) -> str:
     return f"#{contents.channels.index(channel) + 1}"
 
 
-def _summary(rows: list[dict[str, str]]) -> list[str]:
+def _summary(rows: list[dict[str, str]], task: str) -> list[str]:
     unscored = [row["recording"] for row in rows if not row["annotation"]]
     subjects = list(dict.fromkeys(row["subject"] for row in rows))
+    reference = "beat annotations" if task == "beats" else "a hypnogram"
     lines = [
-        f"Recordings: {len(rows)}, of which {len(rows) - len(unscored)} have a hypnogram.",
+        f"Recordings: {len(rows)}, of which {len(rows) - len(unscored)} have {reference}.",
         f"Subjects, guessed from file names: {len(subjects)} ({_some(subjects)}). "
         "Check that all of a person's recordings share one, or scores will be too high.",
     ]
@@ -157,15 +190,17 @@ def _summary(rows: list[dict[str, str]]) -> list[str]:
         if counts := Counter(row[kind] for row in rows if kind in row):
             listed = _some([f"{name} ({count})" for name, count in counts.most_common()])
             lines.append(f"Proposed {kind.upper()}: {listed}.")
-    if len(unscored) == len(rows):
+    if task == "beats":
+        lines.append("With ECGs and no EEG or hypnogram, the study classifies beats.")
+    elif len(unscored) == len(rows):
         lines.append("With nothing to train on, set `models: {default: {kind: pretrained}}`.")
     elif unscored:
         lines.append(f"Without a hypnogram, so left to the model to label: {_some(unscored)}.")
     return lines
 
 
-def _write_sheet(path: Path, rows: list[dict[str, str]]) -> None:
-    always = {"annotation", "eeg"} if "signal" in rows[0] else {"annotation"}
+def _write_sheet(path: Path, rows: list[dict[str, str]], task: str) -> None:
+    always = {"annotation", "eeg"} if "signal" in rows[0] and task == "sleep" else {"annotation"}
     columns = [name for name in _COLUMNS if name in always or any(name in row for row in rows)]
     with path.open("x", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n")

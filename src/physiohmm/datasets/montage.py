@@ -9,7 +9,7 @@ _WANTED = {
     "eeg": ["c4", "c3", "fpz", "cz", "f4", "f3", "eeg[0-9]?", "o[12]", "fp[12]", "[fp]z"],
     "eog": ["e1|loc|eogl|leog", "e2|roc|eogr|reog", "h?eog[0-9]?"],
     "emg": ["chin[0-9z]?|submental|mentalis", "emg[0-9]?"],
-    "ecg": ["mlii|ii", "e[ck]g[0-9]?", "i|v[1-6]"],
+    "ecg": ["mlii|ii", "e[ck]g[0-9]?", "i|v[1-6]", "iii|av[rlf]|ml(i|iii|[1-6])|mcl[1-6]|c[msc]5"],
 }
 _LIMBS = re.compile(r"leg|tib|arm|\b[lr]at\b")
 _MASTOIDS = {"c4": "m1|a1", "c3": "m2|a2", "f4": "m1|a1", "f3": "m2|a2"}

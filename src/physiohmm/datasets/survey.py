@@ -4,15 +4,18 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from physiohmm.errors import InputError
 from physiohmm.io.annotations import SeveralScoringsError, read_annotations
+from physiohmm.io.beats import BEAT_SYMBOLS
 from physiohmm.io.channels import Contents
 from physiohmm.io.edf import NoSignalError
 from physiohmm.io.events import Events
 from physiohmm.io.files import file_format
+from physiohmm.io.physionet import read_marks
 from physiohmm.io.recordings import list_channels, source_files
 from physiohmm.io.stages import UNSCORED, stage_set
 
@@ -116,6 +119,15 @@ def _is_stage(label: str) -> bool:
         return stage_set("wake-sleep").index(label) not in (None, UNSCORED)
     except InputError:
         return False
+
+
+def beat_annotation(signal: Path) -> Path | None:
+    """The WFDB reference annotation beside a recording, unless it marks only rhythms."""
+    for file in (signal.with_suffix(".atr"), Path(f"{signal}.atr")):
+        with suppress(InputError):
+            if not BEAT_SYMBOLS.isdisjoint(read_marks(file).symbols):
+                return file
+    return None
 
 
 def is_signal(file: Path) -> bool:
