@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from physiohmm.io.samples import read_samples
-from physiohmm.measures.comparison import MeasuredNight, compare
+from physiohmm.measures.comparison import Measured, compare
 from physiohmm.measures.dynamics import night_measures
 from physiohmm.measures.grouping import grouping_of
 from physiohmm.models import kinds
@@ -39,7 +39,7 @@ def measured():
     for sample in SAMPLES:
         epochs = task.read(sample, []).hypnogram
         night = task.night(epochs, epochs.labels[None], (None, None))
-        nights[sample.recording] = MeasuredNight.of(night_measures(night))
+        nights[sample.recording] = Measured.of(night_measures(night))
     return nights
 
 

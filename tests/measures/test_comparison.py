@@ -10,7 +10,7 @@ from scipy import stats
 from physiohmm.errors import InputError
 from physiohmm.evaluation import permutation
 from physiohmm.io.samples import Sample
-from physiohmm.measures.comparison import MeasuredNight, compare
+from physiohmm.measures.comparison import Measured, compare
 from physiohmm.measures.grouping import grouping_of
 
 
@@ -25,7 +25,7 @@ def sheet(subjects, **columns):
 def compared(samples, values, adjust=(), baseline=None, seed=0):
     """`values` has (nights,) or (nights, paths) for each measure."""
     nights = {
-        sample.recording: MeasuredNight.of({k: np.atleast_1d(v[n]) for k, v in values.items()})
+        sample.recording: Measured.of({k: np.atleast_1d(v[n]) for k, v in values.items()})
         for n, sample in enumerate(samples)
     }
     grouping = grouping_of(samples, "by", baseline, adjust)

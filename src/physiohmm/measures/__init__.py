@@ -1,1 +1,1 @@
-"""What a hypnogram says of a night, and how groups of nights differ. Several tasks share it."""
+"""What hypnograms and heartbeats say of a recording, and how groups of recordings differ."""

@@ -15,6 +15,7 @@ from physiohmm.evaluation.effects import Design, fit_effects
 from physiohmm.measures.dynamics import Measures
 from physiohmm.measures.grouping import FEWEST_SUBJECTS, Grouping, varies_enough
 from physiohmm.measures.night import defined
+from physiohmm.measures.titles import is_amount
 
 IMPUTATIONS = 40
 COLUMNS = (
@@ -24,8 +25,8 @@ COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class MeasuredNight:
-    """A night's `means` over its paths by measure, and each of those in some single paths.
+class Measured:
+    """A recording's `means` over its paths by measure, and each of those in some single paths.
 
     `errors` is (imputations, measures), in the order of `means` and less them.
     """
@@ -34,21 +35,30 @@ class MeasuredNight:
     errors: Floats
 
     @classmethod
-    def of(cls, measures: Measures) -> "MeasuredNight":
+    def of(cls, measures: Measures) -> "Measured":
         known = list(map(defined, measures.values()))
         n_draws = min(len(next(iter(measures.values()))), IMPUTATIONS)
         draws = np.array([np.resize(values, n_draws) for values in known]).T
         means = {name: float(values.mean()) for name, values in zip(measures, known, strict=True)}
         return cls(means, (draws - draws.mean(axis=0)).astype(np.float32))
 
+    @classmethod
+    def empty(cls) -> "Measured":
+        return cls({}, np.empty((1, 0), np.float32))
+
+    def with_summary(self, summary: Mapping[str, float]) -> "Measured":
+        """With further measures, which are the same in every path."""
+        errors = np.pad(self.errors, ((0, 0), (0, len(summary))))
+        return Measured(self.means | dict(summary), errors)
+
 
 def compare(
-    nights: Mapping[str, MeasuredNight],
+    measured: Mapping[str, Measured],
     grouping: Grouping,
     stages: Sequence[str],
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, float]:
-    """Compare nights of one source, given by recording.
+    """Compare the measures of one source, given by recording. `stages` may be empty.
 
     Returns
     -------
@@ -59,7 +69,9 @@ def compare(
     """
     design, cells = grouping.design()
     shuffles, rows, nulls = permutation.shuffles(design.subjects, rng), [], []
-    for measure, values, errors in _by_cell(nights, grouping.recordings, cells):
+    for measure, values, errors in _by_cell(measured, grouping.recordings, cells):
+        if is_amount(measure, stages):
+            continue
         kept, terms = _testable(design, ~np.isnan(values), has_groups=bool(grouping.groups))
         tested, values = design.subset(kept, terms), values[kept]
         if not terms.any() or np.ptp(values) <= 1e-9 * abs(values).max():
@@ -94,19 +106,19 @@ def compare(
 
 
 def _by_cell(
-    nights: Mapping[str, MeasuredNight], recordings: Sequence[str], cells: Integers
+    measured: Mapping[str, Measured], recordings: Sequence[str], cells: Integers
 ) -> Iterator[tuple[str, Floats, Floats]]:
-    """Each measure, its mean (cells,) over a subject's nights, and errors (imputations, cells)."""
-    names = list(dict.fromkeys(name for night in nights.values() for name in night.means))
+    """Each measure, a subject's mean of it (cells,), and errors (imputations, cells)."""
+    names = list(dict.fromkeys(name for row in measured.values() for name in row.means))
     places = {name: place for place, name in enumerate(names)}
-    n_draws = len(next(iter(nights.values())).errors)
+    n_draws = len(next(iter(measured.values())).errors)
     sums = np.zeros((len(names), 1 + n_draws, cells.max() + 1))
     counts = np.zeros((len(names), 1, cells.max() + 1))
     for recording, cell in zip(recordings, cells, strict=True):
-        if night := nights.get(recording):
-            values = np.vstack([list(night.means.values()), night.errors]).T
+        if row := measured.get(recording):
+            values = np.vstack([list(row.means.values()), row.errors]).T
             known = ~np.isnan(values[:, 0])
-            measures = np.array([places[name] for name in night.means])[known]
+            measures = np.array([places[name] for name in row.means])[known]
             sums[measures, :, cell] += values[known]
             counts[measures, :, cell] += 1
     for name, means in zip(names, ratio(sums, counts), strict=True):

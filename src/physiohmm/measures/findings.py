@@ -12,14 +12,21 @@ import pandas as pd
 from physiohmm.evaluation.permutation import PERMUTATIONS
 from physiohmm.measures.grouping import Grouping
 from physiohmm.measures.night import MODEL, REFERENCE
-from physiohmm.measures.titles import grows_with_length, main_measures, title
+from physiohmm.measures.titles import (
+    LENGTHS,
+    grows_with_length,
+    main_measures,
+    main_summaries,
+    title,
+)
 from physiohmm.wording import Estimate, counted
 
 LEVEL = 0.05
-SOURCES = {REFERENCE: "the scored hypnograms", MODEL: "the model's sampled hypnograms"}
+_HYPNOGRAMS = {REFERENCE: "the scored hypnograms", MODEL: "the model's sampled hypnograms"}
+_LABELS = {REFERENCE: "the annotations", MODEL: "the model's labels"}
 _MOST_NAMED = 4
 _TOO_FEW = 7  # subjects
-_UNEQUAL = 0.2  # of the median time in bed
+_UNEQUAL = 0.2  # of the median length
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +46,11 @@ class Findings:
     grouping: Grouping | None
     prefix: str = ""
 
+    @property
+    def has_nights(self) -> bool:
+        """Whether hypnograms were measured."""
+        return f"{self.prefix}bouts" in self.tables
+
     @cached_property
     def _all_measures(self) -> pd.DataFrame:
         measures = self.tables[f"{self.prefix}measures"]
@@ -47,9 +59,14 @@ class Findings:
 
     @cached_property
     def source(self) -> str:
-        """The one that covers more nights, or else the reference."""
-        known = self._all_measures.dropna(subset="stage_changes_per_hour").source
+        """The one that covers more recordings, or else the reference."""
+        rows = self._all_measures
+        known = (rows.dropna(subset="stage_changes_per_hour") if self.has_nights else rows).source
         return MODEL if (known == MODEL).sum() > (known == REFERENCE).sum() else REFERENCE
+
+    @property
+    def source_phrase(self) -> str:
+        return (_HYPNOGRAMS if self.has_nights else _LABELS)[self.source]
 
     @cached_property
     def measures(self) -> pd.DataFrame:
@@ -57,10 +74,15 @@ class Findings:
         return self._all_measures[self._all_measures.source == self.source]
 
     @cached_property
+    def names(self) -> list[str]:
+        """Of the measures, which follow the sheet's columns."""
+        columns, first = list(self.measures.columns), LENGTHS[not self.has_nights]
+        return columns[columns.index(first) :] if first in columns else []
+
+    @cached_property
     def stages(self) -> tuple[str, ...]:
-        columns = list(self.measures.columns)
-        ours = columns[columns.index("time_in_bed") :]
-        return tuple(name.removeprefix("minutes_") for name in ours if name.startswith("minutes_"))
+        names = self.names if self.has_nights else []
+        return tuple(name.removeprefix("minutes_") for name in names if name.startswith("minutes_"))
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -76,16 +98,28 @@ class Findings:
 
     @cached_property
     def lengths_differ(self) -> bool:
-        """Whether the time in bed follows the grouping so far that totals say little else."""
+        """Whether the length follows the grouping so far that totals say little else."""
         assert self.grouping is not None
-        rows = self.comparison[self.comparison.source == self.source]
-        sizes = rows.effect[(rows.measure == "time_in_bed") & (rows.p < LEVEL)].abs()
-        span = 1 if self.grouping.groups else self.grouping.values.std()
-        return bool((span * sizes > _UNEQUAL * self.measures.time_in_bed.median()).any())
+        if not any(map(grows_with_length, self.names)):
+            return False
+        lengths, rows = self.measures[self.names[0]], self.comparison
+        if self.has_nights:
+            rows = rows[(rows.source == self.source) & (rows.measure == "time_in_bed")]
+            span = 1 if self.grouping.groups else self.grouping.values.std()
+            size = span * rows.effect[rows.p < LEVEL].abs().max()
+        else:  # The analysed time is not tested, so the groups' or halves' means must do.
+            by_recording = dict(zip(self.grouping.recordings, self.grouping.values, strict=True))
+            values = self.measures.recording.map(by_recording)
+            sides = values if self.grouping.groups else values > values.median()
+            means = lengths.groupby(sides).mean()
+            size = means.max() - means.min()
+        return bool(size > _UNEQUAL * lengths.median())
 
     @cached_property
     def main(self) -> list[str]:
         """The measures that are reported whatever is found."""
+        if not self.has_nights:
+            return main_summaries(self.names)
         names = main_measures(self.stages, totals=not (self.grouping and self.lengths_differ))
         return [name for name in names if name in self.measures]
 
@@ -99,7 +133,7 @@ class Findings:
         n_clear = tested[tested.p_adjusted < LEVEL].measure.nunique()
         verb = f"differ from “{groups[0]}”" if groups else f"change with “{by}”"
         yield (
-            f"In {SOURCES[self.source]}, {n_clear or 'none'} of "
+            f"In {self.source_phrase}, {n_clear or 'none'} of "
             f"{counted(tested.measure.nunique(), 'measure')} {verb} after correction for their "
             "number."
         )
@@ -108,8 +142,10 @@ class Findings:
                 yield "With so few subjects, hardly any effect could be that clear."
             yield "That does not show that there is no effect. The intervals bound its size."
         if self.lengths_differ:
-            yield "The time in bed differs, and totals follow it. Read the shares and rates."
-        yield from self._transitions()
+            length = "time in bed" if self.has_nights else "analysed time"
+            yield f"The {length} differs, and totals follow it. Read the shares and rates."
+        if self.has_nights:
+            yield from self._transitions()
 
     def highlights(self) -> dict[str, str]:
         """The clearest effects in words, by their measure's title."""

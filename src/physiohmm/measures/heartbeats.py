@@ -9,6 +9,7 @@ import numpy as np
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.evaluation.agreement import ratio
 from physiohmm.measures.rr_screening import misdetected, mistimed
+from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.epochs import runs
 
 if TYPE_CHECKING:
@@ -41,6 +42,14 @@ class Heartbeats:
     labels: Array | None
     duration: float
     unusable: Floats = field(default_factory=lambda: np.empty((0, 2)))
+
+    @classmethod
+    def of(cls, marks: Annotations, unusable: Floats) -> "Heartbeats":
+        """Of labelled beats. A mark with no label, such as ventricular flutter, is unusable too."""
+        is_beat, ends = marks.labels >= 0, marks.onsets + marks.durations
+        spans = np.vstack([unusable, np.column_stack([marks.onsets, ends])[~is_beat]])
+        labels = np.array(marks.names)[marks.labels[is_beat]]
+        return cls(marks.onsets[is_beat], labels, float(ends.max(initial=0)), spans)
 
     @cached_property
     def rr(self) -> Floats:

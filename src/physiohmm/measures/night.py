@@ -11,7 +11,7 @@ from physiohmm.io.stages import UNSCORED, StageSet
 from physiohmm.measures.bouts import Bouts
 from physiohmm.measures.lights import in_bed
 from physiohmm.measures.statistics import LONGEST_BRIDGED, MOST_UNSCORED, long_gaps
-from physiohmm.models.prediction import Prediction
+from physiohmm.models.prediction import Outcome, Prediction
 from physiohmm.signals.annotations import Annotations
 
 REFERENCE, MODEL = "reference", "model"
@@ -62,6 +62,17 @@ class Night:
     @cached_property
     def bouts(self) -> Bouts:
         return Bouts.of(self.paths, len(self.stages.names))
+
+
+def by_source(outcome: Outcome) -> dict[str, Annotations]:
+    """The model's labels, after the reference if there is one."""
+    reference = {REFERENCE: outcome.reference} if outcome.reference else {}
+    return reference | {MODEL: outcome.prediction.annotations}
+
+
+def decoded_path(prediction: Prediction) -> Integers:
+    """(1, epochs) the decoded stages, with -1 in the `unscored_epochs`."""
+    return np.where(unscored_epochs(prediction), -1, prediction.annotations.labels)[None]
 
 
 def sampled_paths(prediction: Prediction) -> Integers:

@@ -14,6 +14,7 @@ _MISSED, _SPLIT = 1.75, 0.6  # of the usual length
 _SPREADS = 3.0
 _LEAST_DEVIATION = 0.2
 _PREMATURE = (0.1, 0.2)  # shorter than both neighbours: in a steady rhythm, and in any
+_STEEPEST_FALL = 0.7  # of the interval before
 
 
 def misdetected(rr: Floats, candidates: Booleans) -> Booleans:
@@ -33,9 +34,11 @@ def mistimed(rr: Floats, candidates: Booleans) -> Booleans:
     deviation = rr / _running(rr, candidates, _NEIGHBOURS) - 1
     limit = _SPREADS * _running(np.abs(deviation), candidates, _SURROUNDINGS, 75)
     # Breathing shortens several intervals in a row, and a premature beat only one.
-    dip = 1 - rr / np.minimum(*_neighbours(np.where(candidates, rr, np.nan)))
+    before, after = _neighbours(np.where(candidates, rr, np.nan))
+    dip = 1 - rr / np.minimum(before, after)
     outlying = np.abs(deviation) > np.maximum(limit, _LEAST_DEVIATION)
     premature = (dip > limit.clip(*_PREMATURE)) | (outlying & (deviation < 0))
+    premature |= rr < _STEEPEST_FALL * before  # The first of a couplet or a run.
     return np.asarray(outlying | _and_next(premature))
 
 

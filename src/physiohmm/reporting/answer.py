@@ -1,4 +1,4 @@
-"""The answer to a study's `compare`: effects, and each group's dynamics."""
+"""The answer to a study's `compare`: the verdict, the effects and the method."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,11 @@ import pandas as pd
 
 from physiohmm.evaluation.permutation import PERMUTATIONS
 from physiohmm.measures.comparison import IMPUTATIONS
-from physiohmm.measures.findings import LEVEL, SOURCES, Findings, effect_text, p_text
+from physiohmm.measures.findings import LEVEL, Findings, effect_text, p_text
 from physiohmm.measures.grouping import Grouping
 from physiohmm.measures.night import MODEL
 from physiohmm.measures.titles import title
-from physiohmm.reporting import dynamics, style
+from physiohmm.reporting import style
 from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
 from physiohmm.wording import counted, listed
@@ -29,18 +29,17 @@ def write_verdict(document: Document, data: ReportData, findings: Findings) -> N
     document.text(
         _design_phrase(grouping, findings.measures),
         f"Left out for an empty cell: {listed(left_out)}." if left_out else "",
-        f"The stages are those of “{data.leader}”. Automatic staging tends to understate "
-        "differences between people, which the intervals do not cover."
-        if findings.source == MODEL
-        else "",
+        _model_caveat(data.leader, findings) if findings.source == MODEL else "",
     )
 
 
-def write(document: Document, data: ReportData, findings: Findings) -> None:
-    assert findings.grouping is not None
-    document.section(f"Sleep by {findings.grouping.by}")
-    write_effects(document, data.leader, findings)
-    dynamics.write(document, data, findings)
+def _model_caveat(model: str, findings: Findings) -> str:
+    if findings.has_nights:
+        return (
+            f"The stages are those of “{model}”. Automatic staging tends to understate "
+            "differences between people, which the intervals do not cover."
+        )
+    return f"The labels are those of “{model}”, whose mistakes the intervals do not cover."
 
 
 def write_effects(document: Document, model: str, findings: Findings) -> None:
@@ -57,7 +56,7 @@ def write_effects(document: Document, model: str, findings: Findings) -> None:
         for row in findings.ranked.to_dict("records")
     ]
     caption = (
-        f"The clearest effects in {SOURCES[findings.source]}. Exact values are in "
+        f"The clearest effects in {findings.source_phrase}. Exact values are in "
         f"{model}/tables/{findings.prefix}comparison.tsv."
     )
     document.table(f"{name} effects", rows, caption, shown=8)
@@ -67,13 +66,19 @@ def methods(grouping: Grouping, findings: Findings) -> Iterator[str]:
     """Sentences on how the measures were compared."""
     what = f"the groups of “{grouping.by}”" if grouping.groups else f"“{grouping.by}”"
     covariates = f", adjusting for {listed(grouping.adjust)}" if grouping.adjust else ""
+    unit = "nights" if findings.has_nights else "recordings"
     yield (
-        f"Each measure was averaged over a subject's nights with the same “{grouping.by}”, and "
+        f"Each measure was averaged over a subject's {unit} with the same “{grouping.by}”, and "
         f"regressed on {what} with a random intercept for each subject{covariates}. Intervals came "
         "from cluster-robust standard errors (CR2) with Bell and McCaffrey's degrees of freedom. "
         "P-values were corrected over all measures by Westfall and Young's step-down method, with "
-        f"{PERMUTATIONS:,} permutations that kept each subject's nights together. The same "
-        "permutations gave one test of all transition probabilities, by Fisher's combination."
+        f"{PERMUTATIONS:,} permutations that kept each subject's {unit} together."
+    )
+    if not findings.has_nights:
+        return
+    yield (
+        "The same permutations gave one test of all transition probabilities, by Fisher's "
+        "combination."
     )
     if (findings.comparison.source == MODEL).any():
         yield f"Rubin's rules added the staging uncertainty of {IMPUTATIONS} sampled hypnograms."
@@ -151,5 +156,5 @@ def _forest(document: Document, name: str, findings: Findings) -> None:
     )
     if len(grouping.terms) == 1:
         each = "" if grouping.groups else f", for each unit of “{grouping.by}”"
-        caption += f" On the right are those of {SOURCES[findings.source]}, unscaled{each}."
+        caption += f" On the right are those of {findings.source_phrase}, unscaled{each}."
     document.figure(name, figure, caption)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from physiohmm.measures.heart import MOST_IRREGULAR
 from physiohmm.reporting import selection, states
 from physiohmm.reporting.data import ReportData
 from physiohmm.wording import counted, listed
+
+_NOTABLE = 10  # percent of the analysed time
 
 
 def caveats(data: ReportData, of_the_task: Iterable[str]) -> Iterator[str]:
@@ -13,6 +16,7 @@ def caveats(data: ReportData, of_the_task: Iterable[str]) -> Iterator[str]:
         yield "The data are synthetic. Nothing here says how well a model does on real recordings."
     yield from _familiar(data)
     yield from of_the_task
+    yield from _irregular_rhythm(data)
     yield from _other_programs(data)
     if skipped := data.audit.skipped:
         yield (
@@ -38,6 +42,19 @@ def _familiar(data: ReportData) -> Iterator[str]:
                 f"have the same names as training subjects of “{name}”, though the recordings are "
                 "new to it. If they are the same people, its results on them are no test."
             )
+
+
+def _irregular_rhythm(data: ReportData) -> Iterator[str]:
+    measures = data.models[data.leader].tables.get("measures")
+    if measures is None or "irregular_share" not in measures:
+        return
+    shares = measures.groupby("recording").irregular_share.max().sort_values(ascending=False)
+    if names := [f"{name} ({share:.0f}%)" for name, share in shares.items() if share >= _NOTABLE]:
+        yield (
+            "These recordings are irregular for a share of the time, as in atrial fibrillation or "
+            f"frequent ectopy: {listed(names)}. Heart rate variability leaves that time out, and "
+            f"is not given if the share exceeds {MOST_IRREGULAR:g}%."
+        )
 
 
 def _other_programs(data: ReportData) -> Iterator[str]:

@@ -1,80 +1,35 @@
 """How the nights run, for each group: chains, bout lengths, and occupancy by hour."""
 
-from collections.abc import Mapping
-
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.io.stages import StageSet
 from physiohmm.measures.bouts import survival
-from physiohmm.measures.findings import LEVEL, SOURCES, Findings
-from physiohmm.measures.titles import title
+from physiohmm.measures.findings import LEVEL, Findings
 from physiohmm.models.transitions import NamedChain
-from physiohmm.reporting import style
+from physiohmm.reporting import style, summaries
 from physiohmm.reporting.chains import MOST_CIRCLES, draw_circles
 from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.groups import number_titles
 from physiohmm.reporting.hypnogram import stage_colours
 from physiohmm.reporting.plots import draw_signed, log_minutes, name_ticks
+from physiohmm.reporting.summaries import Groups
 
-Groups = Mapping[str, pd.DataFrame]
-"""Each group's rows of the measures."""
-
-_MOST_GROUPS, _MOST_PANELS = 8, 16
+_MOST_PANELS = 16
 
 
 def write(document: Document, data: ReportData, findings: Findings) -> None:
     """Without a grouping, all nights form one group."""
-    groups, stages = _groups(findings), data.stages(findings.stages)
+    groups, stages = summaries.groups_of(findings), data.stages(findings.stages)
     if not groups:
         return
     if findings.grouping:
         _chains(document, findings, groups, stages)
     _survival(document, findings, groups)
     _occupancy(document, findings, groups)
-    write_means(document, data, findings)
-
-
-def write_means(document: Document, data: ReportData, findings: Findings) -> None:
-    """The main measures as a table."""
-    names = findings.main
-    subjects = {name: _by_subject(rows, names) for name, rows in _groups(findings).items()}
-    rows = [
-        {"Measure": title(measure, findings.stages)}
-        | {
-            f"{group}, {name}": values[measure].agg(summary)
-            for group, values in subjects.items()
-            for name, summary in (("mean", "mean"), ("SD", "std"))
-        }
-        for measure in names
-    ]
-    caption = (
-        f"Over subjects, in {SOURCES[findings.source]}. Every night's measures and bouts are in "
-        f"{data.leader}/tables/."
-    )
-    document.table("measures", rows, caption, digits=1)
-
-
-def _groups(findings: Findings) -> Groups:
-    """Numbers are split in thirds."""
-    grouping, measures = findings.grouping, findings.measures
-    if grouping is None:
-        return {"All": measures}
-    values = grouping.values.tolist()
-    titles = {float(place): group for place, group in enumerate(grouping.groups)} or {
-        value: f"{grouping.by} {text}" for value, text in number_titles(values).items()
-    }
-    names = measures.recording.map(dict(zip(grouping.recordings, values, strict=True))).map(titles)
-    order = list(dict.fromkeys(titles[value] for value in sorted(titles)))[:_MOST_GROUPS]
-    return {name: measures[names == name] for name in order if (names == name).any()}
-
-
-def _by_subject(measures: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return measures.reindex(columns=columns).astype(float).groupby(measures.subject).mean()
+    summaries.write(document, data, findings)
 
 
 def _chains(document: Document, findings: Findings, groups: Groups, stages: StageSet) -> None:
@@ -84,13 +39,17 @@ def _chains(document: Document, findings: Findings, groups: Groups, stages: Stag
         return
     cells, chains = [f"transition_{source}_{target}" for source in names for target in names], {}
     for group, rows in groups.items():
-        means = _by_subject(rows, [f"occupancy_{name}" for name in names] + cells).mean().fillna(0)
+        means = (
+            summaries.by_subject(rows, [f"occupancy_{name}" for name in names] + cells)
+            .mean()
+            .fillna(0)
+        )
         shares, transitions = np.split(means.to_numpy(), [len(names)])
         if shares.any():
             chains[group] = NamedChain(names, shares / 100, transitions.reshape(len(names), -1))
     if not chains:
         return
-    terms = grouping.terms[: _MOST_GROUPS - 1]
+    terms = grouping.terms[: summaries.MOST_GROUPS - 1]
     across = 2 if len(chains) + len(terms) == 4 else 3
     figure, grid = style.panels(len(chains) + len(terms), across, 3.0)
     widest = max((chain.transitions * (1 - np.eye(len(names)))).max() for chain in chains.values())
@@ -170,7 +129,7 @@ def _occupancy(document: Document, findings: Findings, groups: Groups) -> None:
     figure, grid = style.panels(len(stages), 3 if len(stages) <= 6 else 4, 1.9, sharex=True)
     for axes, stage in zip(grid, stages, strict=True):
         for place, rows in enumerate(groups.values()):
-            shares = _by_subject(rows, [f"hour{hour}_{stage}" for hour in hours])
+            shares = summaries.by_subject(rows, [f"hour{hour}_{stage}" for hour in hours])
             is_reached = (shares.count() >= min(max(3, len(shares) / 4), len(shares))).to_numpy()
             mean, error = (np.where(is_reached, v, np.nan) for v in (shares.mean(), shares.sem()))
             axes.plot(hours, mean, color=style.colour(place))

@@ -16,6 +16,11 @@ ECG_PHRASE = (
     f"The ECG was filtered to {BAND[0]:g} to {BAND[1]:g} Hz, resampled to {RATE} Hz and scaled to "
     "its beats' usual height."
 )
+HRV_PHRASE = (
+    "heart rate variability was measured on normal-to-normal intervals, outside any irregular "
+    "rhythm. LF (0.04 to 0.15 Hz) and HF (0.15 to 0.4 Hz) came from Welch's method, on unbroken "
+    "stretches of at least two minutes."
+)
 
 
 def write(

@@ -12,7 +12,6 @@ from physiohmm.measures.findings import Findings
 from physiohmm.reporting import (
     answer,
     caveats,
-    dynamics,
     groups,
     inputs,
     methods,
@@ -21,6 +20,7 @@ from physiohmm.reporting import (
     ranking,
     scorers,
     scores,
+    summaries,
     sweeps,
 )
 from physiohmm.reporting.comparison import pooled_kappa
@@ -50,17 +50,20 @@ class Report:
         """Write `report.html`, and each figure and table as a file, into an empty folder."""
         document = Document(folder, stamp="synthetic" if data.synthetic else "")
         tables = data.models[data.leader].tables
-        findings = Findings(tables, data.grouping) if "measures" in tables else None
+        is_measured = "measures" in tables and not tables["measures"].empty
+        findings = Findings(tables, data.grouping) if is_measured else None
         with styled():
             self._write_opening(document, data, findings)
             if not data.scored:
                 ranking.write(document, data, {}, "")
             sweeps.write(document, data, self.pooled_scores(data), self.score)
             scorers.write(document, data)
+            # Without scores, the measures are what the study was run for.
+            if not data.scored:
+                self._write_uncompared(document, data, findings)
             self.write_results(document, data)
-            if findings and not data.grouping:
-                document.section("Measures of sleep")
-                self.write_measures(document, data, findings)
+            if data.scored:
+                self._write_uncompared(document, data, findings)
             compared = answer.methods(data.grouping, findings) if findings and data.grouping else ()
             methods.write(document, data, self.preparation(data), self.scoring(), compared)
             inputs.write(document, data)
@@ -85,8 +88,11 @@ class Report:
             self._write_scores(document, data)
         for caveat in caveats.caveats(data, self.caveats(data)):
             document.text(caveat, kind="caveat")
-        if compared:
-            answer.write(document, data, compared)
+        if compared and data.grouping:
+            topic = "Sleep" if compared.has_nights else "Measures"
+            document.section(f"{topic} by {data.grouping.by}")
+            answer.write_effects(document, data.leader, compared)
+            self.write_measures(document, data, compared)
             document.section("The models")
             if data.scored:
                 self.write_verdict(document, data)
@@ -97,9 +103,17 @@ class Report:
         else:
             document.text(*overview.without_scores(data), kind="verdict")
 
+    def _write_uncompared(
+        self, document: Document, data: ReportData, findings: Findings | None
+    ) -> None:
+        if findings and not data.grouping:
+            document.section("Measures of sleep" if findings.has_nights else "Measures")
+            self.write_measures(document, data, findings)
+
     def write_measures(self, document: Document, data: ReportData, findings: Findings) -> None:
-        """The nights of a study that compares nothing."""
-        dynamics.write_means(document, data, findings)
+        """The measures of each group, or of all recordings if the study compares nothing."""
+        summaries.draw(document, findings)
+        summaries.write(document, data, findings)
 
     def write_verdict(self, document: Document, data: ReportData) -> None:
         """Which model won, and how sure that is."""

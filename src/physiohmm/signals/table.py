@@ -51,6 +51,8 @@ class FeatureTable:
     NaN where a feature could not be measured. `uncalibrated` names the channels whose microvolts
     are unknown or implausible. `spectrogram` (epochs, frequencies) is kept only to be drawn.
     `stagings` are other programs' stages, by their key, for the models that ask for them.
+    `beats` (beats,) are the times behind any heart features, and `unusable_ecg` (spans, 2) is
+    where none could be detected. Both are kept only for HRV, and no model reads them.
     """
 
     onsets: Floats
@@ -59,6 +61,8 @@ class FeatureTable:
     uncalibrated: tuple[str, ...] = ()
     spectrogram: Floats | None = None
     stagings: Mapping[str, Staging] = field(default_factory=dict)
+    beats: Floats | None = None
+    unusable_ecg: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
     def __repr__(self) -> str:
         return f"<FeatureTable | {len(self.onsets):,} epochs, {len(self.names)} features>"
@@ -101,3 +105,11 @@ def channel_columns(names: Sequence[str]) -> dict[str, list[int]]:
         words = filter(_CHANNEL_WORD.fullmatch, re.split(r"[\W_]+", name))
         columns["_".join(words)].append(place)
     return dict(columns)
+
+
+def column_quantiles(values: Floats, percentiles: Sequence[float] = (5, 50, 95)) -> Floats:
+    """(percentiles, features) of what is known in (epochs, features); NaN if nothing is."""
+    ordered = np.sort(values, axis=0)  # NaN sorts last.
+    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    ranks = np.round(np.outer(np.divide(percentiles, 100), last)).astype(int)
+    return np.take_along_axis(ordered, ranks, axis=0)

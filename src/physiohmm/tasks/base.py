@@ -68,7 +68,7 @@ class Task(ABC, Generic[Features]):
     has_feature_tables : bool
         Whether its features are a `FeatureTable`, which a study then writes as Parquet.
     has_measures : bool
-        Whether its references are hypnograms, which a study then measures and compares.
+        Whether it has a `summary` or a `night`, which a study then tabulates and compares.
     """
 
     name: ClassVar[str]
@@ -105,6 +105,10 @@ class Task(ABC, Generic[Features]):
         return True
 
     # Checking a study
+
+    def study_fault(self) -> str | None:
+        """What the settings lack, or how they contradict each other, if so."""
+        return None
 
     def default_model(self, samples: Sequence[Sample]) -> ModelSettings:
         """The model for these rows, if the study names none."""
@@ -280,9 +284,20 @@ class Task(ABC, Generic[Features]):
         """Further tables for the whole study, by name."""
         return {}
 
-    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> "Night":
-        """The time in bed, if the task `has_measures`. `paths` is (paths, epochs)."""
-        raise NotImplementedError
+    def summary(self, outcome: Outcome) -> dict[str, dict[str, float]]:
+        """One recording's measures by name, for the source `model` and for any `reference`.
+
+        `analysed_minutes` is among them, and what is unknown is NaN.
+        """
+        return {}
+
+    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> "Night | None":
+        """The time in bed, if the labels are stages of sleep. `paths` is (paths, epochs)."""
+        return None
+
+    def summary_by_stage(self, features: Features, night: "Night") -> dict[str, float]:
+        """What the signals measure in each stage of a `night` that has one path."""
+        return {}
 
     def export(self, stem: Path, outcome: Outcome) -> None:
         """Write predictions in the field's own format too, as `stem` with a suffix."""

@@ -11,7 +11,7 @@ from physiohmm.reporting import emissions, strips, style
 from physiohmm.reporting.comparison import evenly
 from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.methods import ECG_PHRASE
+from physiohmm.reporting.methods import ECG_PHRASE, HRV_PHRASE
 from physiohmm.reporting.page import Report
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.ecg import RATE
@@ -42,7 +42,9 @@ class BeatsReport(Report):
         _typical(document, data)
         if data.scored:
             _mistakes(document, data)
-        legend = "Each strip lies around an unusual beat. A boxed label differs from the reference."
+        legend = "Each strip lies around an unusual beat."
+        if data.scored:
+            legend += " A boxed label differs from the reference."
         for name, reason in strips.start_recordings(document, data, legend).items():
             _strip(document, data.outcomes[name], reason)
 
@@ -52,7 +54,7 @@ class BeatsReport(Report):
         return f"By ANSI/AAMI EC57, the F1 of “{data.leader}” is {listed(scores)} beats."
 
     def caveats(self, data: ReportData) -> Iterator[str]:
-        if data.outcomes:
+        if data.scored:
             yield _BEAT_SOURCES[_beat_source(data)]
 
     def preparation(self, data: ReportData) -> Iterator[str]:
@@ -60,6 +62,7 @@ class BeatsReport(Report):
         if data.outcomes:
             source = _beat_source(data).replace("mixed", "partly given and partly detected")
             yield f"Beat times were {source}."
+            yield f"In the usable signal, {HRV_PHRASE}"
 
     def scoring(self) -> str:
         return (

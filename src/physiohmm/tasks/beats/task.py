@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 class BeatsTask(Task[Beats]):
     name = "beats"
     sources = ("signal", "beats")
+    options = frozenset({"compare"})
+    has_measures = True
     kinds = (Generative, Hybrid, ScikitLearn, Pretrained)
     recommended = Hybrid()
     unused = frozenset(
@@ -94,6 +96,18 @@ class BeatsTask(Task[Beats]):
 
     def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
         return {"unusable": unusable_table(outcomes)}
+
+    def summary(self, outcome: Outcome) -> dict[str, dict[str, float]]:
+        """Both sources rest on the usable signal, so that they can be set side by side."""
+        from physiohmm.measures.heart import heart_summary
+        from physiohmm.measures.heartbeats import Heartbeats
+        from physiohmm.measures.night import by_source
+
+        unusable = outcome.prediction.details["unusable"]
+        return {
+            source: heart_summary(Heartbeats.of(marks, unusable))
+            for source, marks in by_source(outcome).items()
+        }
 
     def export(self, stem: Path, outcome: Outcome) -> None:
         from physiohmm.tasks.beats.annotations import write_beat_classes

@@ -258,6 +258,15 @@ class SleepTask(Task[FeatureTable]):
         is_trimmed = self.settings.trim_wake is not None and stages.wake is not None
         return Night.of(epochs, paths, stages, lights, stages.wake if is_trimmed else None)
 
+    def summary_by_stage(self, features: FeatureTable, night: "Night") -> dict[str, float]:
+        from physiohmm.measures.heart import hrv_by_stage
+        from physiohmm.measures.heartbeats import Heartbeats
+
+        if features.beats is None:
+            return {}
+        end = features.onsets[-1] + night.epoch
+        return hrv_by_stage(Heartbeats(features.beats, None, end, features.unusable_ecg), night)
+
     def report(self) -> "Report":
         from physiohmm.tasks.sleep.report.page import SleepReport
 

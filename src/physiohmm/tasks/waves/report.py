@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from physiohmm.measures.titles import title
 from physiohmm.models.estimator import Estimator
 from physiohmm.models.hmm import HMMEstimator
 from physiohmm.reporting import emissions, strips, style
@@ -15,17 +16,8 @@ from physiohmm.reporting.methods import ECG_PHRASE
 from physiohmm.reporting.page import Report
 from physiohmm.tasks.waves.cycle import LABELS, PARTS
 from physiohmm.tasks.waves.scoring.boundaries import BOUNDARIES
-from physiohmm.tasks.waves.scoring.intervals import interval_tables
+from physiohmm.tasks.waves.scoring.intervals import INTERVALS, interval_tables
 from physiohmm.wording import listed, written
-
-_INTERVALS = {
-    "rr_ms": "RR",
-    "pr_ms": "PR",
-    "qrs_ms": "QRS",
-    "qt_ms": "QT",
-    "qtc_bazett_ms": "QTc, Bazett",
-    "qtc_fridericia_ms": "QTc, Fridericia",
-}
 
 
 class WavesReport(Report):
@@ -36,10 +28,9 @@ class WavesReport(Report):
             _errors(document, data)
             _mistakes(document, data)
         _intervals(document, data)
-        legend = (
-            "The model's waves are above the trace and shaded, and the reference's are below it. "
-            "Beats that the reference leaves unmarked are not scored."
-        )
+        legend = "The model's waves are above the trace, and shaded."
+        if data.scored:
+            legend += " The reference's are below it. Beats that it leaves unmarked are not scored."
         for name, reason in strips.start_recordings(document, data, legend).items():
             outcome = data.outcomes[name]
             figure, axes = strips.strip_figure(outcome)
@@ -60,6 +51,10 @@ class WavesReport(Report):
 
     def preparation(self, data: ReportData) -> Iterator[str]:
         yield ECG_PHRASE
+        yield (
+            "A recording's intervals were the medians over its beats, with each QT corrected by "
+            "the RR interval before it."
+        )
 
     def scoring(self) -> str:
         return (
@@ -132,11 +127,15 @@ def _mistakes(document: Document, data: ReportData) -> None:
 def _intervals(document: Document, data: ReportData) -> None:
     medians = interval_tables(list(data.outcomes.values()))["intervals"]
     rows = []
-    for key, title in _INTERVALS.items():
+    for key in INTERVALS:
         known = [value for value in medians[key] if not np.isnan(value)]
         low, middle, high = np.quantile(known or [np.nan], [0.25, 0.5, 0.75])
         rows.append(
-            {"Interval": title, "Recordings": len(known), "Median": middle}
+            {
+                "Interval": title(key, ()).removesuffix(" (ms)"),
+                "Recordings": len(known),
+                "Median": middle,
+            }
             | {"Lower quartile": low, "Upper quartile": high}
         )
     caption = (

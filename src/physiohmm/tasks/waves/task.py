@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 @register_task
 class WavesTask(Task[Leads]):
     name = "waves"
+    options = frozenset({"compare"})
+    has_measures = True
     kinds = (Generative, Hybrid, Pretrained)
     recommended = Hybrid(members=2)  # The networks take most of the time in decoding.
     unused = frozenset(
@@ -83,6 +85,11 @@ class WavesTask(Task[Leads]):
         from physiohmm.tasks.waves.scoring.intervals import interval_tables
 
         return interval_tables(outcomes) | {"unusable": unusable_table(outcomes)}
+
+    def summary(self, outcome: Outcome) -> dict[str, dict[str, float]]:
+        from physiohmm.tasks.waves.scoring.intervals import interval_summaries
+
+        return interval_summaries(outcome)
 
     def export(self, stem: Path, outcome: Outcome) -> None:
         from physiohmm.tasks.waves.annotations import write_wave_boundaries

@@ -1,10 +1,12 @@
 """All the features of a recording."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError, PluginError
-from physiohmm.signals.ecg import ecg_quality, standard_ecg
+from physiohmm.signals.ecg import ecg_quality, standard_ecg, unusable_spans
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.heartbeats import beats_in
 from physiohmm.signals.quality import ChannelQuality, amplitude_fault
@@ -46,20 +48,24 @@ def features_and_quality(
             name, fault = screened.channel.name, amplitude_fault(screened.channel, role)
             qualities.append(ChannelQuality(name, _share(columns), screened.notes, fault))
             del screened  # Channels may be read on demand, and one of several days is large.
-    if recording.beats is not None:
-        sources["heart"] = _columns(BEATS, recording.beats, onsets, epoch)
+    beats = recording.beats
+    unusable: Floats = np.empty((0, 2))
+    if beats is not None:
+        sources["heart"] = _columns(BEATS, beats, onsets, epoch)
         qualities.append(ChannelQuality("beat times", _share(sources["heart"])))
     elif recording.ecg:
         ecg = standard_ecg(lead := recording.ecg[0])
         readable = ecg_quality(lead, ecg).usable_share
-        sources["heart"] = _columns(BEATS, beats_in(ecg), onsets, epoch)
+        beats, unusable = beats_in(ecg), unusable_spans(ecg)
+        sources["heart"] = _columns(BEATS, beats, onsets, epoch)
         share = _share(sources["heart"])
         notes = ("too few normal RR intervals",) if share < readable - 0.1 else ()
         qualities.append(ChannelQuality(lead.name, share, notes))
     if not sources:
         raise InputError("Sleep features need an EEG, EOG, EMG or ECG channel, or beat times.")
     uncalibrated = tuple(quality.name for quality in qualities if quality.amplitude_fault)
-    return feature_table(onsets, sources, uncalibrated), qualities
+    table = feature_table(onsets, sources, uncalibrated)
+    return replace(table, beats=beats, unusable_ecg=unusable), qualities
 
 
 def _sets_of(role: str) -> list[FeatureSet]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from physiohmm.measures.findings import Findings
+from physiohmm.reporting import dynamics, summaries
 from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
-from physiohmm.reporting.methods import epochs_phrase
+from physiohmm.reporting.methods import HRV_PHRASE, epochs_phrase
 from physiohmm.reporting.page import Report
 from physiohmm.tasks.sleep.models.predictor import SAMPLED_PATHS
 from physiohmm.tasks.sleep.report import agreement, nights
@@ -16,6 +18,9 @@ class SleepReport(Report):
         if data.scored:
             agreement.write(document, data)
         nights.write(document, data)
+
+    def write_measures(self, document: Document, data: ReportData, findings: Findings) -> None:
+        (dynamics if data.grouping else summaries).write(document, data, findings)
 
     def caveats(self, data: ReportData) -> Iterator[str]:
         settings = data.settings
@@ -46,6 +51,7 @@ class SleepReport(Report):
             ways = ["detected in the ECG", "given in the sheet"]
             used = " or ".join(ways[way] for way in sorted(given))
             yield f"Heart features came from beats {used}."
+            yield f"Within each stage, and after a screen for premature beats, {HRV_PHRASE}"
         if margin is not None:
             yield f"Annotated nights were cut to {margin:g} min either side of the scored sleep."
 
