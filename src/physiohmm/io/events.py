@@ -23,3 +23,9 @@ class Events:
     needs_clock: bool = False
     references: tuple[str, ...] | None = None
     originals: tuple[str, ...] | None = None
+
+    def onsets_from(self, start: ClockTime | None) -> Floats:
+        """(events,) seconds from a recording's `start`, by the clocks if both are real ones."""
+        if self.start and start and not (self.start.may_be_placeholder or start.may_be_placeholder):
+            return self.onsets + self.start.seconds_after(start)
+        return self.onsets

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -269,3 +270,16 @@ def _parquet_columns(path: Path) -> tuple[Sequence[str], dict[str, Floats]]:
             if any(_NUMBER.fullmatch(str(cell)) for cell in column.to_pylist()):
                 raise InputError(f"{path}: the column {name!r} mixes numbers and text") from None
     return names, columns
+
+
+def matching_features(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The features that fit any pattern, or belong to a channel that one names."""
+    channels, matched = channel_columns(names), set[str]()
+    for typed in patterns:
+        pattern = column_name(typed)
+        found = {name for name in names if fnmatchcase(name, pattern)}
+        found |= {names[place] for place in channels.get(pattern, ()) if pattern}
+        if not found:
+            raise InputError(f"`features`: {typed!r} matches none of {', '.join(names)}")
+        matched |= found
+    return [name for name in names if name in matched]

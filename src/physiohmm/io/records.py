@@ -1,12 +1,17 @@
 """What a study knows of each recording, as it passes from step to step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+import numpy as np
+
+from physiohmm.arrays import Integers
 from physiohmm.io.archive import stored
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.sketches import Sketch, joined
+from physiohmm.signals.table import FeatureTable
 
 Features = TypeVar("Features")
 
@@ -92,3 +97,11 @@ class Audit:
     @property
     def usable(self) -> list[Facts]:
         return [facts for facts in self.recordings if facts.recording not in self.skipped]
+
+
+def labels_of(examples: Sequence[Example[FeatureTable]]) -> list[Integers]:
+    """Each recording's (epochs,) labels, -1 where it has none."""
+    return [
+        example.reference.labels if example.reference else np.full(len(example.features.onsets), -1)
+        for example in examples
+    ]

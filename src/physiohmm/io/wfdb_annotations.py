@@ -1,5 +1,6 @@
 """Writing WFDB annotation files."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +17,7 @@ _WRITTEN_RATE = 1000  # Hz
 
 
 def write_wfdb_annotations(path: Path | str, marks: Iterable[WfdbMark]) -> None:
-    """The file states its own resolution of 1 ms, so it needs no header beside it."""
+    """The file states its own resolution of 1 ms, so it needs no header. Notes become ASCII."""
     # wfdb refuses to write no marks at all.
     times, letters, notes = zip(*list(marks) or [(0.0, '"', "no marks")], strict=True)
     samples = np.maximum.accumulate(np.rint(np.array(times) * _WRITTEN_RATE).astype(int).clip(0))
@@ -27,7 +28,7 @@ def write_wfdb_annotations(path: Path | str, marks: Iterable[WfdbMark]) -> None:
             "ann",
             samples,
             list(letters),
-            aux_note=list(notes),
+            aux_note=[re.sub(r"[^ -~]", "?", note)[:200] for note in notes],
             fs=_WRITTEN_RATE,
             write_dir=folder,
         )

@@ -11,13 +11,16 @@ import numpy as np
 
 from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.io.archive import stored
-from physiohmm.markov.probability import log_softmax
+from physiohmm.markov.probability import log, log_softmax
+from physiohmm.models.estimator import Lattice
+from physiohmm.models.training_set import with_context
 
 _LEAST_PROBABILITY = 1e-4
 _WEIGHT_SD, _BIAS_SD = 0.5, 0.1  # of the priors on a log weight and on a bias
 # Successive steps err alike, so the priors are weighed against fewer steps than there are.
 _STEPS_PER_TRIAL, _MOST_TRIALS_PER_SUBJECT = 20, 100
 _MOST_STEPS = 40_000
+_SMOOTHING = 3  # steps on either side
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,3 +116,23 @@ def floored_log(probabilities: Floats) -> Floats:
     """The log of (time, labels) after normalising, with a floor so that no opinion is certain."""
     totals = probabilities.sum(axis=1, keepdims=True)
     return np.asarray(np.log(probabilities / totals + _LEAST_PROBABILITY))
+
+
+def lattice_opinions(lattice: Lattice) -> list[Floats]:
+    """Logs (time, labels) of the posterior, and of each classifier alone and smoothed."""
+    alone = [floored_log(scores) for scores in (lattice.no_chain, *lattice.second_opinions)]
+    return [floored_log(lattice.posteriors()), *alone_and_smoothed(alone)]
+
+
+def alone_and_smoothed(log_scores: Sequence[Floats]) -> list[Floats]:
+    """Each of the (time, labels) arrays, followed by its mean over the neighbouring steps."""
+    return [
+        half for scores in log_scores for half in np.hsplit(with_context(scores, _SMOOTHING), 2)
+    ]
+
+
+def penalised_path(probabilities: Floats, change_penalty: float) -> Integers:
+    """(time,) the best path through the logs of (time, labels), where a change costs so much."""
+    same = np.eye(probabilities.shape[1])
+    arcs = log(probabilities)[:, None] + change_penalty * same
+    return Lattice.of_arcs(same.mean(axis=0), arcs, probabilities).viterbi()

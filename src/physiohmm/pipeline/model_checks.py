@@ -85,6 +85,8 @@ def checked_models(
 ) -> dict[str, ModelSettings]:
     """With what the rows decide filled in. A saved model keeps its decoder, unless one is set."""
     task, checked = settings.new_task(), {}
+    if fault := task.study_fault():
+        raise InputError(fault)
     if len({name.casefold() for name in models}) < len(models):
         raise InputError("two models' names differ only in case")
     for name, model in models.items():

@@ -26,6 +26,12 @@ def _by_column(value: Any) -> Any:
     return {"by": value} if isinstance(value, str) else value
 
 
+def _by_event(value: Any) -> Any:
+    if value is None or isinstance(value, dict):
+        return value
+    return {str(name): () for name in listed_names(value)}
+
+
 def _as_word(value: Any) -> Any:
     """YAML reads a bare `no` as a truth value."""
     return {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
@@ -53,7 +59,7 @@ class TaskSettings(Checked):
     """`aasm` (the default), `rk`, `wake-rem-light-deep`, `wake-rem-nrem`, `wake-sleep`, a list of
     your own names, or a mapping of each name to the labels that it covers."""
     epoch: float = Field(30.0, ge=0.5, le=600)
-    """Seconds in an epoch."""
+    """Seconds in an epoch. For `events`, the default is 10 for AF and 60 for apnea."""
     units: dict[str, str] = Field(default_factory=dict)
     """The unit of each channel whose file does not give one, such as `{EEG: uV}`."""
     coding: str | dict[int, str] | None = None
@@ -70,8 +76,11 @@ class TaskSettings(Checked):
     scorers: Names = ()
     """Columns of the sheet that name [several scorers' files](experiments.md#several-scorers).
     Their majority is the reference."""
+    events: Annotated[dict[str, Names] | None, BeforeValidator(_by_event)] = None
+    """`events`: [the labels to find](events.md#references), such as `[AFIB]`, or a mapping of each
+    name to the labels that it covers. All other time is labelled `none`."""
     compare: Annotated[Compare | None, BeforeValidator(_by_column)] = None
-    """[Relate every measure](measures.md#comparing-groups) of sleep to a column of the sheet."""
+    """[Relate every measure](measures.md#comparing-groups) to a column of the sheet."""
     simulate: bool | None = None
     """`hypnograms`: test the models on simulated nights. By default, unless `compare` is set."""
 

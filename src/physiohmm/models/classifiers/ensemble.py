@@ -51,8 +51,8 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
 
     Attributes
     ----------
-    drift : float
-        In training, the standard deviation of the offset that each crop's inputs get.
+    drift, noise : float
+        In training, the standard deviations of the offsets that each crop and each step get.
     networks : list of Network
         Any that are given before training are fine-tuned, each by the members in turn.
     discriminant : Discriminant
@@ -61,6 +61,7 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
     """
 
     drift: float = 0.7
+    noise: float = TrainingConfig.noise
     networks: list[Network] = field(default_factory=list)
     discriminant: Discriminant = field(init=False)
     reach: int = field(init=False)
@@ -84,6 +85,7 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
             rate=fine_tuning_rate if self.networks else TrainingConfig.rate,
             decay=0.4,
             drift=self.drift,
+            noise=self.noise,
             channels=-(-3 * settings.hidden // 8),
             chained=2,
         )

@@ -45,9 +45,7 @@ def read_stretches(
         return read_hypnogram(
             path, stages, epoch=epoch, onsets=onsets, start=start, coding=coding, column=column
         )
-    if events.start and start and not (events.start.may_be_placeholder or start.may_be_placeholder):
-        events = replace(events, onsets=events.onsets + events.start.seconds_after(start))
-    return _labelled_stretches(path, events, duration)
+    return _labelled_stretches(path, replace(events, onsets=events.onsets_from(start)), duration)
 
 
 def _labelled_stretches(path: Path, events: Events, duration: float) -> Annotations:
@@ -100,7 +98,6 @@ def _is_hypnogram(events: Events) -> bool:
 
 def write_stretches(path: Path | str, annotations: Annotations) -> None:
     """A WFDB annotation with each stretch as a change of rhythm."""
-    notes = [re.sub(r"[^ -~]", "?", name)[:200] for name in annotations.names]
     rows = zip(annotations.onsets, annotations.labels, strict=True)
-    marks = [(time, "+", f"({notes[label]}") for time, label in rows if label >= 0]
+    marks = [(time, "+", f"({annotations.names[label]}") for time, label in rows if label >= 0]
     write_wfdb_annotations(path, marks)

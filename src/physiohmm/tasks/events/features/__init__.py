@@ -1,0 +1,1 @@
+"""Features of each step, from beat times and from the ECG."""

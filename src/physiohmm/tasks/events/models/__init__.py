@@ -1,0 +1,1 @@
+"""Models of events, and the built-in ones."""

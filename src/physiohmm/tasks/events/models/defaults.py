@@ -1,0 +1,110 @@
+"""Setting up a model of events."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from physiohmm.arrays import Floats
+from physiohmm.errors import InputError
+from physiohmm.io.features import matching_features
+from physiohmm.io.records import Example, labels_of
+from physiohmm.models.classifiers.ensemble import Ensemble
+from physiohmm.models.classifiers.network import STEPS_PER_UPDATE
+from physiohmm.models.classifiers.scikit_learn import ScikitLearn
+from physiohmm.models.conditional_chain import ConditionalChain
+from physiohmm.models.estimator import ChainEstimator
+from physiohmm.models.hmm import HMMEstimator
+from physiohmm.models.hybrid import HybridEstimator
+from physiohmm.models.settings import Generative, Hybrid
+from physiohmm.models.training_set import TrainingSet
+from physiohmm.quantization.projection import fit_scaling
+from physiohmm.signals.table import FeatureTable
+from physiohmm.tasks.events.features.extract import FEWEST_INTERVALS, P_WAVES, PREFIXES
+from physiohmm.tasks.events.known import AF, KnownEvent, only_known
+from physiohmm.tasks.events.models.augmentation import augmented
+from physiohmm.tasks.events.models.predictor import EventPredictor, PWaveEvidence, Recordings
+
+_GENERATIVE = {
+    "states": 2,
+    "projection": True,
+    "components": 1,
+    "covariance": "full",
+    "evidence_weight": 0.5,
+}
+_REACH = 3  # steps
+_UPDATES, _MOST_PASSES = 400, 60
+_AUGMENTED_STEPS, _MOST_COPIES = 60_000, 4
+_STEPS_FOR_A_MEDIAN = 60
+
+
+def new_event_predictor(
+    settings: Generative | Hybrid | ScikitLearn,
+    recordings: Recordings,
+    labels: tuple[str, ...],
+    epoch: float,
+    rng: np.random.Generator,
+) -> tuple[EventPredictor, TrainingSet[Floats]]:
+    """An untrained model, and what it is to learn from."""
+    known = np.concatenate(labels_of(recordings))
+    counts = np.bincount(known[known >= 0], minlength=len(labels))
+    if not counts.all():
+        raise InputError(
+            f"no step of the training recordings is labelled {labels[counts.argmin()]!r}; check "
+            "`events` against the annotations, and `epoch` against the episodes' lengths"
+        )
+    tables = [recording.features for recording in recordings]
+    event = only_known(labels[1:]) if tables[0].beats is not None else None
+    names = _usual_features(tables[0], event)
+    if settings.features is not None:
+        names = tuple(matching_features(tables[0].names, settings.features))
+    # Fibrillation may last a whole recording, whose median then says nothing of the patient.
+    shortest = min(int((~table.missing).sum()) for table in tables)
+    predictor = EventPredictor(
+        _estimator(settings, len(labels), int(counts.sum())),
+        epoch,
+        names,
+        fewest_steps=0 if event is AF else int(np.clip(shortest // 2, 1, _STEPS_FOR_A_MEDIAN)),
+        reach=_REACH if settings.context and not isinstance(settings, Hybrid) else 0,
+        p_waves=PWaveEvidence() if event is AF and P_WAVES not in names else None,
+    )
+    if not isinstance(settings, Generative):
+        unscaled = predictor.training_set(recordings, labels)
+        predictor.scaling = fit_scaling(unscaled.sample(unscaled.sequences))
+    data = predictor.training_set(recordings, labels)
+    if event and isinstance(settings, Hybrid):
+        copies = list(_copies(recordings, event, epoch, rng))
+        data = replace(data, augmented=predictor.training_set(copies, labels))
+    return predictor, data
+
+
+def _usual_features(table: FeatureTable, event: KnownEvent | None) -> tuple[str, ...]:
+    """All, but for the measured ones in which a known event does not show."""
+    if event is None:
+        return table.names
+    others = (P_WAVES, *(prefix for prefix in PREFIXES if prefix != event.prefix))
+    return tuple(name for name in table.names if not name.startswith(others))
+
+
+def _estimator(
+    settings: Generative | Hybrid | ScikitLearn, n_labels: int, n_labelled: int
+) -> ChainEstimator[Any, Floats, Any, Any]:
+    if isinstance(settings, Generative):
+        return HMMEstimator(settings.filled(_GENERATIVE))
+    if isinstance(settings, ScikitLearn):
+        return settings.estimator(n_labels)
+    passes = min(-(-_UPDATES * STEPS_PER_UPDATE // n_labelled), _MOST_PASSES)
+    classifier = Ensemble(drift=0.3, noise=0.4)
+    chain = ConditionalChain.of(n_labels)
+    return HybridEstimator(settings.filled({"passes": passes}), classifier, chain)
+
+
+def _copies(
+    recordings: Recordings, event: KnownEvent, epoch: float, rng: np.random.Generator
+) -> Iterator[Example[FeatureTable]]:
+    n_steps = sum(len(recording.features.onsets) for recording in recordings)
+    for recording in [*recordings] * min(-(-_AUGMENTED_STEPS // n_steps), _MOST_COPIES):
+        beats = recording.features.beats
+        if beats is not None and len(beats) > FEWEST_INTERVALS:
+            yield replace(recording, features=augmented(recording.features, event, epoch, rng))
