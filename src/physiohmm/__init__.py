@@ -6,6 +6,8 @@ read_recording, sleep_features, read_hypnogram
     From files or MNE objects to DataFrames of features and stages.
 stage
     A night's hypnogram and sleep statistics, by the built-in model or your own.
+analyze_ecg
+    An ECG's beats, intervals, HRV and atrial fibrillation, by the built-in models.
 sleep_measures
     A scored night's sleep statistics, transitions, bouts and cycles.
 load_model, load_results
@@ -33,12 +35,14 @@ from physiohmm.version import __version__
 
 # Imported on first use, since every job of a study is a new process.
 _MODULES = {
+    "ECGAnalysis": "holter.results",
     "InputError": "errors",
     "Model": "api.model",
     "Results": "api.results",
     "SleepSimulator": "api.hypnograms",
     "SleepStager": "api.model",
     "StagedNight": "api.staging",
+    "analyze_ecg": "api.ecg",
     "load_model": "api.loading",
     "load_plugins": "plugins",
     "load_results": "api.results",
@@ -52,6 +56,7 @@ _MODULES = {
     "stage": "api.staging",
 }
 __all__ = [
+    "ECGAnalysis",
     "InputError",
     "Model",
     "Results",
@@ -59,6 +64,7 @@ __all__ = [
     "SleepStager",
     "StagedNight",
     "__version__",
+    "analyze_ecg",
     "load_model",
     "load_plugins",
     "load_results",
@@ -75,6 +81,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from physiohmm import markov
+    from physiohmm.api.ecg import analyze_ecg
     from physiohmm.api.frames import read_hypnogram, sleep_features
     from physiohmm.api.hypnograms import SleepSimulator, sleep_measures
     from physiohmm.api.loading import load_model
@@ -82,6 +89,7 @@ if TYPE_CHECKING:
     from physiohmm.api.results import Results, load_results
     from physiohmm.api.staging import StagedNight, stage
     from physiohmm.errors import InputError
+    from physiohmm.holter.results import ECGAnalysis
     from physiohmm.io.recordings import read_recording
     from physiohmm.plugins import (
         load_plugins,

@@ -93,6 +93,13 @@ def _parser() -> argparse.ArgumentParser:
             f"--lights-{when}", type=float, metavar="SECONDS", help="from the recording's start"
         )
     stage.set_defaults(command=_stage)
+
+    ecg = commands.add_parser("ecg", help="find an ECG's beats, intervals, HRV and AF")
+    ecg.add_argument("file", type=Path, help="a recording, beat times or RR intervals")
+    ecg.add_argument("--ecg", metavar="CHANNEL", help="(default: the only lead, or lead II)")
+    ecg.add_argument("--overnight", action="store_true", help="look for sleep apnea too")
+    ecg.add_argument("--out", type=Path, help="a folder (default: FILE-ecg, here)")
+    ecg.set_defaults(command=_ecg)
     return parser
 
 
@@ -135,4 +142,12 @@ def _stage(options: argparse.Namespace) -> int:
         )
     folder = options.out or Path(f"{first.stem}-staged")
     print(*stage_file(first, folder, shared, options.corrections), sep="\n")
+    return 0
+
+
+def _ecg(options: argparse.Namespace) -> int:
+    from physiohmm.cli.ecg import analyse_file
+
+    folder = options.out or Path(f"{options.file.stem}-ecg")
+    print(*analyse_file(options.file, folder, options.ecg, options.overnight), sep="\n")
     return 0

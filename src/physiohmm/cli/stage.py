@@ -1,20 +1,20 @@
 """`physiohmm stage`: one night's files and summary."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from physiohmm.api.staging import StagedNight, labels_and_gaps, stage
+from physiohmm.cli.output import check_free, writing
 from physiohmm.errors import InputError
-from physiohmm.io.atomic import drafting, flush
 from physiohmm.io.correction_tables import Night
 from physiohmm.io.corrections import HYPNOGRAM_EDF, HYPNOGRAM_TABLE, REVIEW_TABLE, read_corrections
 from physiohmm.io.exports import write_table
-from physiohmm.io.ledger import KEPT, keep
+from physiohmm.io.ledger import KEPT
 from physiohmm.io.recordings import list_channels, recording_start
 from physiohmm.io.samples import Lights
 from physiohmm.measures.statistics import MOST_UNSCORED
@@ -27,6 +27,7 @@ FILES = (
     *(HYPNOGRAM_EDF, "review.edf", "hypnogram.png"),
 )
 UNITS = "Minutes, and efficiency in percent. Not for diagnosis."
+OR_CORRECT = ", or apply your edits with --corrections"
 _PRINTED = ("total_sleep_time", "sleep_efficiency", "sleep_latency", "wake_after_sleep_onset")
 
 
@@ -57,32 +58,10 @@ class Options:
 
 def stage_file(path: Path, folder: Path, options: Options, corrections: Path | None) -> list[str]:
     """Write the hypnogram, statistics, stretches to review and a picture. Returns a summary."""
-    check_free(folder, () if corrections else FILES)
+    check_free(folder, () if corrections else FILES, OR_CORRECT)
     night = options.stage(path, corrections)
     notes = write_night(night, path, folder)
     return [*_summary(night, path), *notes, f"{UNITS} Files are in {folder}"]
-
-
-def check_free(folder: Path, names: Sequence[str]) -> None:
-    """Refuse to write where there are files of these names."""
-    in_the_way = [folder] if folder.is_file() else [folder / name for name in names]
-    if taken := next(filter(os.path.lexists, in_the_way), None):
-        raise InputError(
-            f"{taken} exists already; name another folder with --out, or apply your edits with "
-            "--corrections"
-        )
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[Path]:
-    """A place for files, which move into `folder` once all are whole. Those in the way are kept."""
-    with drafting(folder) as draft:
-        yield draft
-        flush(draft)
-        for file in sorted(draft.iterdir()):
-            if os.path.lexists(folder / file.name):
-                keep(folder, file.name)
-            file.replace(folder / file.name)
 
 
 def write_night(night: StagedNight, path: Path, folder: Path) -> list[str]:

@@ -12,15 +12,8 @@ from typing import Any
 import pandas as pd
 
 from physiohmm.api.staging import StagedNight, as_stager
-from physiohmm.cli.stage import (
-    FILES,
-    UNITS,
-    Options,
-    check_free,
-    corrected_epochs,
-    write_night,
-    writing,
-)
+from physiohmm.cli.output import check_free, writing
+from physiohmm.cli.stage import FILES, OR_CORRECT, UNITS, Options, corrected_epochs, write_night
 from physiohmm.datasets.naming import recording_names
 from physiohmm.datasets.survey import is_annotation_file, recordings_in
 from physiohmm.errors import InputError
@@ -61,7 +54,7 @@ def stage_many(
         raise InputError("--cores must be 1 or more")
     nights = _named(_recordings(sources))
     own_files = [f"{name}/{file}" for name in nights for file in FILES]
-    check_free(folder, () if corrections else [SUMMARY, *own_files])
+    check_free(folder, () if corrections else [SUMMARY, *own_files], OR_CORRECT)
     as_stager(options.model, options.with_stager)  # A bad model is one fault, not every night's.
     given = _corrections_by_night(corrections.expanduser(), list(nights)) if corrections else {}
     jobs = [

@@ -1,0 +1,148 @@
+"""From an ECG or a series of beats to their classes, intervals and episodes."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from physiohmm.arrays import Floats
+from physiohmm.errors import InputError
+from physiohmm.evaluation.matching import within
+from physiohmm.io.beat_series import BeatSeries
+from physiohmm.measures.heartbeats import PAUSE, Heartbeats, overlaps
+from physiohmm.models.prediction import Prediction
+from physiohmm.signals.annotations import Annotations
+from physiohmm.signals.clock import ClockTime, time_of_day
+from physiohmm.signals.ecg import RATE, ecg_quality, standard_ecg, too_fast, unusable_spans
+from physiohmm.signals.ecg_quality import FASTEST_HEART
+from physiohmm.signals.epochs import runs
+from physiohmm.signals.heartbeats import beats_in
+from physiohmm.signals.recording import Channel
+from physiohmm.tasks.base import Task
+from physiohmm.tasks.beats.features import extract_beats
+from physiohmm.tasks.beats.task import BeatsTask
+from physiohmm.tasks.events.episodes import episodes
+from physiohmm.tasks.events.models.builtin import find_events
+from physiohmm.tasks.trained import TrainedModel
+from physiohmm.tasks.waves.features import Leads
+from physiohmm.tasks.waves.task import WavesTask
+
+_SAME_TIME = 0.98  # of the analysed steps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Holter:
+    """What was found in one recording.
+
+    Attributes
+    ----------
+    source : str
+        What the input was read as.
+    start : float
+        The time of day of the start in seconds, or NaN.
+    classified : Heartbeats
+        With the classes as the model or the file gave them.
+    events : dict of Prediction
+        By their label, "AF" and perhaps "apnea".
+    lead : Channel or None
+    waves : Prediction or None
+        The P waves, QRS complexes and T waves of the `lead`.
+    """
+
+    source: str
+    start: float
+    classified: Heartbeats
+    events: dict[str, Prediction]
+    lead: Channel | None = None
+    waves: Prediction | None = None
+
+    @cached_property
+    def fibrillation(self) -> Floats:
+        """(spans, 2) the seconds of AF, with any time beside it whose rhythm is unknown."""
+        steps, missing = self.events["AF"].annotations, self.events["AF"].columns["missing"]
+        is_af = steps.labels > 0
+        spans = [span for span in runs(is_af | missing) if is_af[slice(*span)].any()]
+        edges = np.append(steps.onsets, self.classified.duration)
+        return np.asarray(edges[np.array(spans, int).reshape(-1, 2)])
+
+    @cached_property
+    def beats(self) -> Heartbeats:
+        """In AF no beat is premature, so one that was classed as supraventricular is N."""
+        beats = self.classified
+        if beats.labels is None:
+            return beats
+        is_conducted = (beats.labels == "S") & within(beats.times, self.fibrillation)
+        return replace(beats, labels=np.where(is_conducted, "N", beats.labels))
+
+
+def analyse_lead(lead: Channel, start: ClockTime | None, overnight: bool) -> Holter:
+    """Detect and classify the beats of an ECG, delineate their waves, and find episodes."""
+    ecg = standard_ecg(lead)
+    ecg_quality(lead, ecg)
+    times = beats_in(ecg)
+    beats = Heartbeats(times, None, len(ecg) / RATE, unusable_spans(ecg))
+    if not beats.whole.any():
+        raise InputError(
+            f"{lead.name!r} has no usable ECG: it is flat, clipped, blank or too short"
+        )
+
+    def rhythm() -> tuple[Prediction, dict[str, Prediction]]:
+        return _predicted(BeatsTask(), extract_beats(ecg, times)), _events(beats, ecg, overnight)
+
+    # NumPy and LightGBM release the GIL, so the two halves share the cores.
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(rhythm)
+        waves = _predicted(WavesTask(), Leads((ecg,), times))
+        classes, events = pending.result()
+    labels = np.array(classes.annotations.names)[classes.annotations.labels]
+    return Holter("ECG", time_of_day(start), replace(beats, labels=labels), events, lead, waves)
+
+
+def analyse_series(series: BeatSeries, classes: Annotations | None, overnight: bool) -> Holter:
+    """Find episodes in beats without an ECG. `classes` are the same beats with their labels."""
+    beats = Heartbeats(series.times, None, float(series.times.max(initial=0)), series.gaps)
+    # A detector gives all its beats one symbol, which says nothing of their class.
+    if classes and np.ptp(classes.labels):
+        beats = Heartbeats.of(classes, series.gaps)
+    times = beats.times
+    if not beats.whole.any():
+        raise InputError("holds no two beats in a row")
+    if (rate := 60 / float(np.median(beats.rr))) > FASTEST_HEART:
+        raise InputError(too_fast("of these beats", rate))
+    edges = np.concatenate([[0], times, [beats.duration]])
+    lost = np.concatenate([[times[0] > PAUSE], ~beats.whole, [times[-1] < beats.duration]])
+    beats = replace(beats, unusable=edges[runs(lost)])
+    return Holter(series.source, time_of_day(series.start), beats, _events(beats, None, overnight))
+
+
+def _predicted(task: Task[Any], features: Any) -> Prediction:
+    model = TrainedModel.load(task.builtin_file)
+    return model.predictor.predict(features, model.settings.decoder)
+
+
+def _events(beats: Heartbeats, ecg: Floats | None, overnight: bool) -> dict[str, Prediction]:
+    af = _without(find_events("AF", beats.times, beats.duration, ecg), beats.unusable)
+    if not overnight:
+        return {"AF": af}
+    # Apnea shows in the cycles of the sinus rhythm, which AF does not have.
+    unseen = np.vstack([beats.unusable, spans_of(episodes(af))])
+    apnea = find_events("apnea", beats.times, beats.duration, ecg)
+    return {"AF": af, "apnea": _without(apnea, unseen)}
+
+
+def _without(found: Prediction, spans: Floats) -> Prediction:
+    """Each step that reaches into `spans` (spans, 2) becomes missing."""
+    steps, was_missing = found.annotations, found.columns["missing"]
+    missing = was_missing | overlaps(steps.onsets, steps.onsets + steps.durations, spans)
+    steps = replace(steps, labels=np.where(missing, 0, steps.labels))
+    # The details give the burden's interval, which holds only for about the same time.
+    is_same_time = (~missing).sum() >= _SAME_TIME * (~was_missing).sum()
+    details = found.details if is_same_time else {}
+    return Prediction(steps, found.probabilities, columns={"missing": missing}, details=details)
+
+
+def spans_of(marks: Annotations) -> Floats:
+    """(marks, 2) the start and end of each."""
+    return np.column_stack([marks.onsets, marks.onsets + marks.durations])
