@@ -90,6 +90,10 @@ def test_the_first_two_are_one_person(names):
         ("EOG E1-Fpz|F3-M2|EMG Leg|Chin", {"eeg": "F3-M2", "eog": "EOG E1-Fpz", "emg": "Chin"}),
         ("EEG C3-REF|EEG A1-REF|EEG A2-REF", {"eeg": "EEG C3-REF|EEG A2-REF"}),
         ("C4A1|A1|ECG II", {"eeg": "C4A1", "ecg": "ECG II"}),
+        ("V5|MLII", {"ecg": "MLII"}),
+        ("i|ii|avr", {"ecg": "ii"}),
+        ("ECG1|ECG2", {"ecg": "ECG1"}),
+        ("MCL1|Resp", {"ecg": "MCL1"}),
         ("SpO2|Position", {}),
     ],
 )
@@ -138,6 +142,16 @@ def test_a_folder_becomes_a_study(tmp_path, monkeypatch):
     sheet = Path("samples.tsv").read_text()
     assert "SECRET" not in sheet + printed
     assert not any(cell.startswith("=") for cell in sheet.split())
+
+
+@pytest.mark.parametrize(("stages", "task"), [((), "beats"), (("W", "N1"), "sleep")])
+def test_ecgs_are_a_study_of_sleep_only_with_hypnograms(tmp_path, stages, task):
+    write_edf(tmp_path / "a.edf", ["V5"], stages)
+    write_edf(tmp_path / "b.edf", ["Resp"])
+    printed = "\n".join(write_starter(tmp_path, tmp_path))
+    assert yaml.safe_load((tmp_path / "study.yaml").read_text())["task"] == task
+    assert ("no ECG lead was recognised: b" in printed) == (task == "beats")
+    assert read_samples(tmp_path / "samples.tsv")[0].channels == {"ecg": ("V5",)}
 
 
 @pytest.mark.parametrize("name", ["samples.tsv", "study.yaml"])

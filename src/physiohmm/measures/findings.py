@@ -160,7 +160,8 @@ class Findings:
         # A reader looks for the usual statistics first.
         is_main, n_main = rows.measure.isin(self.main), count if self.lengths_differ else count - 1
         texts = {}
-        for row in pd.concat([rows[is_main][:n_main], rows[~is_main]])[:count].to_dict("records"):
+        rows = pd.concat([rows[is_main][:n_main], rows[~is_main], rows[is_main][n_main:]])
+        for row in rows[:count].to_dict("records"):
             where = (
                 f"in “{row['group']}”"
                 if self.grouping.groups

@@ -54,7 +54,7 @@ class Heartbeats:
     @cached_property
     def rr(self) -> Floats:
         """(beats - 1,) the seconds from each beat to the next."""
-        return np.diff(self.times)
+        return np.diff(self.times).astype(float)
 
     @cached_property
     def usable(self) -> Booleans:
@@ -73,7 +73,8 @@ class Heartbeats:
         if self.labels is not None:
             normal &= (self.labels[:-1] == "N") & (self.labels[1:] == "N")
             return normal & ~misdetected(self.rr, normal)
-        return normal & ~misdetected(self.rr, normal) & ~mistimed(self.rr, normal)
+        normal &= ~misdetected(self.rr, normal)
+        return normal & ~mistimed(self.rr, normal)
 
     def touches(self, spans: Floats) -> Booleans:
         """(beats - 1,) True for an RR interval that reaches into any of `spans` (spans, 2)."""

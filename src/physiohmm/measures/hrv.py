@@ -17,6 +17,7 @@ AMOUNTS = ("nn_seconds", "nn_intervals", "spectral_seconds")
 WINDOW = 300.0  # seconds
 _BANDS = np.array([0.04, 0.15, 0.4])  # Hz: the edges of LF and HF
 _LEAST_SECONDS = 30.0  # of NN intervals
+_LEAST_SHARE = 0.1  # of the measured time; fewer are likely to be mislabelled ectopic beats
 _FEWEST_PAIRS = 10
 _RATE = 4.0  # Hz, of the resampled intervals
 _SEGMENT, _SHORTEST_SEGMENT = 150.0, 120.0  # seconds; LF needs two minutes
@@ -86,7 +87,7 @@ def _measured(times: Floats, normal: Booleans, allowed: Booleans) -> dict[str, f
     nn, pairs = rr[normal], normal[:-1] & normal[1:]
     values = dict.fromkeys(AMOUNTS, 0.0) | dict.fromkeys(MEASURES, np.nan)
     values |= {"nn_seconds": nn.sum() / 1000, "nn_intervals": len(nn)}
-    if values["nn_seconds"] >= _LEAST_SECONDS:
+    if values["nn_seconds"] >= max(_LEAST_SECONDS, _LEAST_SHARE * rr[allowed].sum() / 1000):
         values |= {"mean_nn": nn.mean(), "sdnn": nn.std(ddof=1)}
         if pairs.sum() >= _FEWEST_PAIRS:
             values |= _successive(rr[:-1][pairs], rr[1:][pairs])

@@ -13,8 +13,8 @@ from physiohmm.signals.epochs import runs
 
 _WINDOW, _STEP, _FEWEST = 64, 16, 24  # NN intervals
 _ORDER = 4  # of the autoregression
-_LEAST_ERROR = 0.05  # of an interval's length
-_LEAST_UNEXPLAINED = 0.75  # of the intervals' standard deviation
+_LEAST_ERROR = 0.055  # of an interval's length
+_LEAST_UNEXPLAINED = 0.8  # of the intervals' standard deviation
 _VOTES = 5  # windows
 
 

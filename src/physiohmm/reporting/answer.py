@@ -122,7 +122,6 @@ def _forest(document: Document, name: str, findings: Findings) -> None:
         fills = np.where(rows.p_adjusted < LEVEL, colour, "white").tolist()
         axes.scatter(effect, heights, 22, facecolors=fills, edgecolors=colour, zorder=3)
     axes.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
-    axes.axhline(len(main) - 0.5, color=style.PALE, linestyle="--", linewidth=0.8)
     axes.set_yticks(
         range(len(measures)), [style.short(title(m, findings.stages), 36) for m in measures]
     )
@@ -150,10 +149,13 @@ def _forest(document: Document, name: str, findings: Findings) -> None:
             for source, term in series
         ]
         style.legend(figure, names, handles)
-    caption = (
-        "Effects with 95% intervals. A filled dot stays significant after correction. Below the "
-        "dashed line are the clearest other measures, whose size that choice flatters."
-    )
+    caption = "Effects with 95% intervals. A filled dot stays significant after correction."
+    if len(measures) > len(main):
+        axes.axhline(len(main) - 0.5, color=style.PALE, linestyle="--", linewidth=0.8)
+        caption += (
+            " Below the dashed line are the clearest other measures, whose size that choice "
+            "flatters."
+        )
     if len(grouping.terms) == 1:
         each = "" if grouping.groups else f", for each unit of “{grouping.by}”"
         caption += f" On the right are those of {findings.source_phrase}, unscaled{each}."

@@ -87,7 +87,8 @@ def _training(data: ReportData) -> Iterator[str]:
             capped.append(f"{len(stopped)} of {len(starts)} in “{name}” ({sum(stopped)} kept)")
         if count := sum(len(start["starved_states"]) for start in starts if start["chosen"]):
             starved.append(f"{count} in “{name}”")
-        if (weight := model.predictor.estimator.evidence_weight) != 1:
+        weight = model.predictor.estimator.evidence_weight
+        if weight != 1 and (model.is_trained_here or model.is_scored):
             weighted.append(f"by {weight:g} in “{name}”")
     if capped:
         yield f"Starts that reached the iteration cap without converging: {listed(capped)}."

@@ -114,6 +114,7 @@ class Report:
         """The measures of each group, or of all recordings if the study compares nothing."""
         summaries.draw(document, findings)
         summaries.write(document, data, findings)
+        summaries.write_recordings(document, data, findings)
 
     def write_verdict(self, document: Document, data: ReportData) -> None:
         """Which model won, and how sure that is."""

@@ -16,7 +16,7 @@ Groups = Mapping[str, pd.DataFrame]
 """Each group's rows of the measures."""
 
 MOST_GROUPS = 8
-_MOST_PANELS = 12
+_MOST_PANELS, _MOST_COLUMNS = 12, 6
 _BY_STAGE = ("mean_nn", "rmssd", "lf_hf", "nn_seconds", "spectral_seconds")
 _NOT_SHOWN = ("gaps", "nn_intervals")
 
@@ -58,6 +58,17 @@ def draw(document: Document, findings: Findings) -> None:
     grid[0].set_ylim(len(labels) - 0.5, -0.5)
     caption = f"A dot for each subject and a line at the median, in {findings.source_phrase}."
     document.figure("measures", figure, caption)
+
+
+def write_recordings(document: Document, data: ReportData, findings: Findings) -> None:
+    """A row for each recording, with its length and the first of the main measures."""
+    names = [findings.names[0], *findings.main[:_MOST_COLUMNS]]
+    rows = [
+        {"Recording": row["recording"]} | {title(name, ()): float(row[name]) for name in names}
+        for row in findings.measures.to_dict("records")
+    ]
+    caption, file = f"In {findings.source_phrase}.", f"{data.leader}/tables/measures.tsv"
+    document.table("recordings", rows, caption, shown=12, digits=1, file=file)
 
 
 def groups_of(findings: Findings) -> Groups:
