@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import MappingProxyType
 
 from physiohmm.datasets.base import Dataset
 from physiohmm.io.ledger import Ledger
@@ -75,6 +76,34 @@ class SyntheticEcg(Dataset):
             write_record(draft, sample.recording, seed=0, subject=subject, seconds=180)
 
 
+class SyntheticRhythm(Dataset):
+    """Beat times of an hour, with fibrillation: nine people to train on, and five to test."""
+
+    tasks = ("events",)
+    credit, synthetic = _SYNTHETIC_CREDIT, True
+    recordings_per_job = 14
+    defaults = MappingProxyType({"events": ["AFIB"]})
+
+    def samples(self, folder: Path, task: str, *, signals: bool = True) -> list[Sample]:
+        return [
+            Sample(
+                name := f"subject{subject:02}",
+                name,
+                beats=folder / name / "beats.txt",
+                annotation=folder / name / "episodes.tsv",
+                split="train" if subject <= 9 else "test",
+            )
+            for subject in range(1, 15)
+        ]
+
+    def provide(self, sample: Sample, folder: Path) -> None:
+        from physiohmm.datasets.synthetic_rhythm import write_rhythm
+
+        subject = int(sample.subject.removeprefix("subject"))
+        with _simulating(folder, sample.recording) as draft:
+            write_rhythm(draft / "beats.txt", draft / "episodes.tsv", subject=subject, seconds=3600)
+
+
 @contextmanager
 def _simulating(folder: Path, recording: str) -> Iterator[Path]:
     """With `results: .`, `folder` may be the user's own, with real data under the same names."""
@@ -86,4 +115,5 @@ def _simulating(folder: Path, recording: str) -> Iterator[Path]:
 SYNTHETIC: dict[str, Dataset] = {
     "synthetic-sleep": SyntheticSleep(),
     "synthetic-ecg": SyntheticEcg(),
+    "synthetic-rhythm": SyntheticRhythm(),
 }

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -19,11 +19,14 @@ _CHUNK_BYTES = 1 << 16
 
 
 class Release:
-    """One version of a PhysioNet project, such as `mitdb/1.0.0`."""
+    """One version of a PhysioNet project, such as `mitdb/1.0.0`.
 
-    def __init__(self, name: str) -> None:
+    The `unlisted` files are known to have no published checksum.
+    """
+
+    def __init__(self, name: str, unlisted: Container[str] = ()) -> None:
         mirror = os.environ.get("PHYSIOHMM_MIRROR")
-        self._name = name
+        self._name, self._unlisted = name, unlisted
         self._address = f"{(mirror or _PHYSIONET).rstrip('/')}/{name}"
         self._server = "PHYSIOHMM_MIRROR" if mirror else "PhysioNet"  # An address may hold a login.
 
@@ -31,12 +34,12 @@ class Release:
         """Download each name to its path. None is put in place until all have been checked."""
         with self._faults(", ".join(files)), ExitStack() as drafts:
             for name, path in files.items():
-                if name not in self._checksums:
+                if not (checksum := self._checksums.get(name)) and name not in self._unlisted:
                     raise InputError(f"{self._name}: {self._server} lists no checksum for {name}")
                 draft = drafts.enter_context(replacing(path))
                 pooch.retrieve(
                     f"{self._address}/{name}",
-                    known_hash=f"sha256:{self._checksums[name]}",
+                    known_hash=checksum and f"sha256:{checksum}",
                     fname=draft.name,
                     path=draft.parent,
                     downloader=pooch.HTTPDownloader(progressbar=True, chunk_size=_CHUNK_BYTES),

@@ -34,6 +34,7 @@ class PublicDataset(Dataset):
 
     name: str
     release: str
+    unlisted: frozenset[str] = frozenset()
 
     def __init__(self, subjects: Sequence[str] | None = None) -> None:
         self._rows = self._sheet()
@@ -85,7 +86,7 @@ class PublicDataset(Dataset):
     def _download(self) -> "Release":
         from physiohmm.datasets.downloads import Release  # Slow to import.
 
-        return Release(self.release)
+        return Release(self.release, self.unlisted)
 
 
 class SleepEdf(PublicDataset):
@@ -142,7 +143,8 @@ class Slpdb(PublicDataset):
 
 class Mitdb(PublicDataset):
     name, release = "mitdb", "mitdb/1.0.0"
-    tasks = ("beats",)
+    tasks = ("beats", "events")
+    defaults = MappingProxyType({"events": ["AFIB"]})
     credit = (
         "MIT-BIH Arrhythmia Database: Moody and Mark, "
         f"IEEE Eng Med Biol 20(3):45, 2001. {_PHYSIONET} "
@@ -205,8 +207,49 @@ class Qtdb(PublicDataset):
         ]
 
 
+class Afdb(PublicDataset):
+    name, release = "afdb", "afdb/1.0.0"
+    tasks = ("events",)
+    credit = (
+        "MIT-BIH Atrial Fibrillation Database: Moody and Mark, "
+        f"Computers in Cardiology 10:227, 1983. {_PHYSIONET}"
+    )
+    defaults = MappingProxyType({"events": ["AFIB"]})
+
+    def _sheet(self) -> list[Sample]:
+        # Beat times alone, since two records have no signal.
+        return [
+            Sample(name, name, beats=Path(f"{name}.qrs"), annotation=Path(f"{name}.atr"))
+            for name in records.AFDB
+        ]
+
+
+class ApneaEcg(PublicDataset):
+    name, release = "apnea-ecg", "apnea-ecg/1.0.0"
+    tasks = ("events",)
+    credit = (
+        f"Apnea-ECG: Penzel et al., Computers in Cardiology 27:255, 2000. {_PHYSIONET} "
+        "The split is the challenge's, and some people are reported to be on both sides of it."
+    )
+    defaults = MappingProxyType({"events": ["apnea"]})
+    # The test set's answers were added to the release after its checksums were listed.
+    unlisted = frozenset(f"{name}.apn" for name in records.APNEA_ECG if name.startswith("x"))
+
+    def _sheet(self) -> list[Sample]:
+        return [
+            Sample(
+                name,
+                records.APNEA_ECG_SAME_SUBJECT.get(name, name),
+                beats=Path(f"{name}.qrs"),
+                annotation=Path(f"{name}.apn"),
+                split="test" if name.startswith("x") else "train",
+            )
+            for name in records.APNEA_ECG
+        ]
+
+
 _DATASETS: dict[str, type[PublicDataset]] = {
-    kind.name: kind for kind in (SleepEdf, Slpdb, Mitdb, Ludb, Qtdb)
+    kind.name: kind for kind in (SleepEdf, Slpdb, Mitdb, Ludb, Qtdb, Afdb, ApneaEcg)
 }
 NAMES = tuple(_DATASETS)
 

@@ -54,6 +54,19 @@ MITDB_DS2 = """
 100 103 105 111 113 117 121 123 200 202 210 212 213 214 219 221 222 228 231 232 233 234
 """.split()
 
+AFDB = """
+00735 03665 04015 04043 04048 04126 04746 04908 04936 05091 05121 05261 06426 06453 06995 07162
+07859 07879 07910 08215 08219 08378 08405 08434 08455
+""".split()
+
+APNEA_ECG = [
+    f"{group}{number:02}"
+    for group, count in {"a": 20, "b": 5, "c": 10, "x": 35}.items()
+    for number in range(1, count + 1)
+]
+# Each pair was cut from one recording.
+APNEA_ECG_SAME_SUBJECT = {"c06": "c05", "x34": "x33", "x35": "x22"}
+
 QTDB = """
 sel100 sel102 sel103 sel104 sel114 sel116 sel117 sel123 sel14046 sel14157 sel14172 sel15814
 sel16265 sel16272 sel16273 sel16420 sel16483 sel16539 sel16773 sel16786 sel16795 sel17152 sel17453

@@ -71,7 +71,8 @@ class DatasetChoice(Checked):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     name: Annotated[str, BeforeValidator(_lower_case)]
-    """`sleep-edf`, `slpdb`, `mitdb`, `ludb`, `qtdb`, `synthetic-sleep` or `synthetic-ecg`."""
+    """`sleep-edf`, `slpdb`, `mitdb`, `ludb`, `qtdb`, `afdb`, `apnea-ecg`, `synthetic-sleep`,
+    `synthetic-ecg` or `synthetic-rhythm`."""
     path: Path | None = None
     """A local copy, to use instead of downloading."""
     subjects: Names | None = None

@@ -103,7 +103,7 @@ class Stamps(dict[tuple[str, str], Stamp]):
         if fetched:
             self._add("fetch", name, [settings.dataset_name, batch.recordings], [])
         labelling = (
-            settings.model_dump(include={*HYPNOGRAM_OPTIONS, "trim_wake"}),
+            settings.model_dump(include={*HYPNOGRAM_OPTIONS, "trim_wake", "events"}),
             task.tests_models,
         )
         has_epoch = "epoch" in settings.model_fields_set
@@ -146,7 +146,7 @@ class Stamps(dict[tuple[str, str], Stamp]):
         study, settings, job = self._study, self._study.settings, f"{name}/{fold.name}"
         batches = study.training_batches(name, fold.name)
         making: list[object] = [model.model_dump(exclude={"decoder"}), fold.train, fold.name]
-        making += [settings.dataset_name, settings.epoch, settings.stages]
+        making += [settings.dataset_name, settings.epoch, settings.stages, settings.events]
         after = [*self._examples(batches), ("audit", study.audit_for(name))]
         if isinstance(model, Trained):
             plugins = [KINDS.plugins.get(model.kind), *self._task.feature_plugins()]

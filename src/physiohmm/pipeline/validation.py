@@ -39,6 +39,12 @@ def study_from(values: Mapping[str, Any], source: Path | None) -> Study:
     results = (settings.results or Path("results", source.stem if source else "study")).expanduser()
     if re.search(r"[{}]", str(results)):
         raise InputError(f"{where}: Snakemake cannot write to a folder with braces in its name")
+    if choice := settings.dataset:
+        if settings.scorers:
+            raise InputError(f"{where}: `scorers` names columns of a sheet, so it needs `samples`")
+        dataset = _dataset(choice, task.name)
+        if defaults := {name: v for name, v in dataset.defaults.items() if name in task.options}:
+            settings = checked({**defaults, **values}, where)
     variants = expanded(values)[1]
     with naming(where):
         given = with_parts_named(settings.models or {}, variants)
@@ -48,12 +54,7 @@ def study_from(values: Mapping[str, Any], source: Path | None) -> Study:
             if isinstance(m, Saved)
         }
     stagers_of = {name: stagers_read(name, given, saved) for name in given}
-    if choice := settings.dataset:
-        if settings.scorers:
-            raise InputError(f"{where}: `scorers` names columns of a sheet, so it needs `samples`")
-        dataset = _dataset(choice, task.name)
-        if defaults := {name: v for name, v in dataset.defaults.items() if name in task.options}:
-            settings = checked({**defaults, **values}, where)
+    if choice and dataset:
         folder = _data_folder(choice, dataset, results)
         samples = dataset.samples(folder, task.name, signals="signal" in task.sources)
         folder = None if choice.path else folder

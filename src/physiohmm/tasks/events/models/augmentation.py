@@ -12,7 +12,7 @@ from physiohmm.tasks.events.features.extract import LONGEST_INTERVAL
 from physiohmm.tasks.events.features.rhythm import rhythm_columns
 from physiohmm.tasks.events.known import AF, KnownEvent
 
-_STRETCH = 150  # beats that share one kind of disturbance
+_STRETCHES = (100, 2000)  # beats that share one kind of disturbance
 _SHORTEST = 0.26  # seconds between beats
 
 
@@ -56,9 +56,9 @@ def with_ectopy(intervals: Floats, rng: np.random.Generator) -> Floats:
     None of these is fibrillation, and none ends it, so every label still holds.
     """
     changed = intervals.copy()
-    for start in range(0, len(changed), _STRETCH):
-        stretch = changed[start : start + _STRETCH]
-        stretch *= np.exp(rng.normal(0, 0.2))
+    lengths = np.exp(rng.uniform(*np.log(_STRETCHES), len(changed) // _STRETCHES[0]))
+    for stretch in filter(len, np.split(changed, lengths.cumsum().astype(int))):
+        stretch *= np.exp(rng.normal(0, 0.25))
         if rng.random() < 0.3:
             _add_sinus_arrhythmia(stretch, rng)
         for _ in range(rng.choice(3, p=[0.2, 0.55, 0.25])):
