@@ -10,12 +10,20 @@ import numpy as np
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.evaluation.matching import within
+from physiohmm.holter.gaps import find_gaps, without_gaps
 from physiohmm.io.beat_series import BeatSeries
-from physiohmm.measures.heartbeats import PAUSE, Heartbeats, overlaps
+from physiohmm.measures.heartbeats import Heartbeats, overlaps
 from physiohmm.models.prediction import Prediction
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.clock import ClockTime, time_of_day
-from physiohmm.signals.ecg import RATE, ecg_quality, standard_ecg, too_fast, unusable_spans
+from physiohmm.signals.ecg import (
+    RATE,
+    SHORTEST_STRETCH,
+    ecg_quality,
+    standard_ecg,
+    too_fast,
+    unusable_spans,
+)
 from physiohmm.signals.ecg_quality import FASTEST_HEART
 from physiohmm.signals.epochs import runs
 from physiohmm.signals.heartbeats import beats_in
@@ -44,6 +52,8 @@ class Holter:
         The time of day of the start in seconds, or NaN.
     classified : Heartbeats
         With the classes as the model or the file gave them.
+    gaps : ndarray, shape (gaps, 2)
+        The part of the unusable time in which the signal seemed sound, but no beat was found.
     events : dict of Prediction
         By their label, "AF" and perhaps "apnea".
     lead : Channel or None
@@ -54,16 +64,21 @@ class Holter:
     source: str
     start: float
     classified: Heartbeats
+    gaps: Floats
     events: dict[str, Prediction]
     lead: Channel | None = None
     waves: Prediction | None = None
 
     @cached_property
     def fibrillation(self) -> Floats:
-        """(spans, 2) the seconds of AF, with any time beside it whose rhythm is unknown."""
+        """(spans, 2) the seconds that may be AF, and so give no PR, HRV or S beats.
+
+        An episode's ends are known only to a step, and it may go on through missing steps.
+        """
         steps, missing = self.events["AF"].annotations, self.events["AF"].columns["missing"]
         is_af = steps.labels > 0
-        spans = [span for span in runs(is_af | missing) if is_af[slice(*span)].any()]
+        doubtful = is_af | np.append(is_af[1:], False) | np.append(False, is_af[:-1])
+        spans = [span for span in runs(doubtful | missing) if is_af[slice(*span)].any()]
         edges = np.append(steps.onsets, self.classified.duration)
         return np.asarray(edges[np.array(spans, int).reshape(-1, 2)])
 
@@ -79,14 +94,15 @@ class Holter:
 
 def analyse_lead(lead: Channel, start: ClockTime | None, overnight: bool) -> Holter:
     """Detect and classify the beats of an ECG, delineate their waves, and find episodes."""
+    if len(lead.samples) < SHORTEST_STRETCH * lead.rate:
+        raise InputError(f"{lead.name!r} lasts less than {SHORTEST_STRETCH:g} s")
     ecg = standard_ecg(lead)
     ecg_quality(lead, ecg)
     times = beats_in(ecg)
     beats = Heartbeats(times, None, len(ecg) / RATE, unusable_spans(ecg))
+    beats = without_gaps(beats, gaps := find_gaps(beats, ecg))
     if not beats.whole.any():
-        raise InputError(
-            f"{lead.name!r} has no usable ECG: it is flat, clipped, blank or too short"
-        )
+        raise InputError(f"{lead.name!r} has no usable ECG: it is flat, clipped or blank")
 
     def rhythm() -> tuple[Prediction, dict[str, Prediction]]:
         return _predicted(BeatsTask(), extract_beats(ecg, times)), _events(beats, ecg, overnight)
@@ -97,7 +113,8 @@ def analyse_lead(lead: Channel, start: ClockTime | None, overnight: bool) -> Hol
         waves = _predicted(WavesTask(), Leads((ecg,), times))
         classes, events = pending.result()
     labels = np.array(classes.annotations.names)[classes.annotations.labels]
-    return Holter("ECG", time_of_day(start), replace(beats, labels=labels), events, lead, waves)
+    beats = replace(beats, labels=labels)
+    return Holter("ECG", time_of_day(start), beats, gaps, events, lead, waves)
 
 
 def analyse_series(series: BeatSeries, classes: Annotations | None, overnight: bool) -> Holter:
@@ -106,15 +123,13 @@ def analyse_series(series: BeatSeries, classes: Annotations | None, overnight: b
     # A detector gives all its beats one symbol, which says nothing of their class.
     if classes and np.ptp(classes.labels):
         beats = Heartbeats.of(classes, series.gaps)
-    times = beats.times
     if not beats.whole.any():
         raise InputError("holds no two beats in a row")
     if (rate := 60 / float(np.median(beats.rr))) > FASTEST_HEART:
         raise InputError(too_fast("of these beats", rate))
-    edges = np.concatenate([[0], times, [beats.duration]])
-    lost = np.concatenate([[times[0] > PAUSE], ~beats.whole, [times[-1] < beats.duration]])
-    beats = replace(beats, unusable=edges[runs(lost)])
-    return Holter(series.source, time_of_day(series.start), beats, _events(beats, None, overnight))
+    beats = without_gaps(beats, gaps := find_gaps(beats, None))
+    events = _events(beats, None, overnight)
+    return Holter(series.source, time_of_day(series.start), beats, gaps, events)
 
 
 def _predicted(task: Task[Any], features: Any) -> Prediction:

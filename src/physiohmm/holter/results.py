@@ -11,7 +11,7 @@ import pandas as pd
 from physiohmm.holter.analysis import Holter
 from physiohmm.holter.intervals import beats_table, intervals_table, median_intervals
 from physiohmm.holter.trends import hours_table, rhythm_of
-from physiohmm.measures.heartbeats import ECTOPIC, LONGEST_PAUSE, findings
+from physiohmm.measures.heartbeats import ECTOPIC, findings
 from physiohmm.measures.hrv import hrv_table
 from physiohmm.signals.clock import clock_texts
 from physiohmm.tasks.events.episodes import burdens, episodes
@@ -60,7 +60,7 @@ class ECGAnalysis:
             "recorded_minutes": beats.duration / 60,
             "unusable_minutes": np.diff(beats.unusable).sum() / 60,
         }
-        row |= rhythm_of(beats, holter.fibrillation)
+        row |= rhythm_of(beats, holter.fibrillation) | {"gaps": float(len(holter.gaps))}
         row |= {name: row.get(name, np.nan) for name in _OF_CLASSES}
         for label, steps in holter.events.items():
             burden = burdens(steps)
@@ -122,9 +122,9 @@ def _notes(holter: Holter, summary: Any) -> Iterator[str]:
         yield f"Only {usable:.0%} of the recording could be analysed."
     if summary["gaps"]:
         yield (
-            f"No beat was found for over {LONGEST_PAUSE:g} s in "
-            f"{counted(int(summary['gaps']), 'place')}. That may be lost signal or asystole, and "
-            "is not counted as a pause."
+            f"No beat was found in {counted(len(holter.gaps), 'gap')} of up to "
+            f"{np.diff(holter.gaps).max():.1f} s. Such time counts as unusable and not as a pause, "
+            "since it is more often lost signal than asystole."
         )
     if summary["paced_share"] >= _MANY_PACED:
         yield (
@@ -143,4 +143,4 @@ def _notes(holter: Holter, summary: Any) -> Iterator[str]:
             "throughout. Its minutes are no apnea-hypopnea index."
         )
         if not _NIGHT[0] <= summary["recorded_minutes"] / 60 <= _NIGHT[1]:
-            yield "The model of apnea was made for one night, and this recording has another length."
+            yield "The model of apnea was made for one night, and this is shorter or longer."

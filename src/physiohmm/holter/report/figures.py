@@ -25,7 +25,7 @@ _THINNEST = 0.0015  # of the recording; a shorter mark would not be seen
 _KINDS = {"N": "Normal", "S": "Beside S", "V": "Beside V", "F": "Beside F", "Q": "Beside Q"}
 _COLOURS = {_KINDS[label]: colour for label, colour in CLASS_COLOURS.items()} | {
     "In AF": EVENT_COLOURS["AF"],
-    "Irregular": style.PALETTE[4],
+    "Other": style.PALETTE[4],
 }
 
 
@@ -140,7 +140,7 @@ def tachogram_figure(holter: Holter) -> Figure:
     _scatter(axes, beats.times[1:], 1000 * beats.rr, kinds)
     if (beats.rr[beats.whole] > PAUSE).any():
         axes.axhline(1000 * PAUSE, color=style.GREY, linewidth=0.6, linestyle="--")
-    axes.set_ylabel("RR interval (ms)")
+    axes.set(ylabel="RR interval (ms)", ylim=np.maximum(axes.get_ylim(), 0))
     _shade_unusable(axes, holter)
     _time_axis(axes, holter)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=7, **_legend(kinds))
@@ -168,7 +168,7 @@ def poincare_figure(holter: Holter) -> Figure:
 def _kinds(holter: Holter) -> Array:
     """(beats - 1,) each interval's name among the `_COLOURS`; empty if it spans unusable time."""
     beats = holter.beats
-    kinds = np.where(beats.normal, _KINDS["N"], "Irregular")
+    kinds = np.where(beats.normal, _KINDS["N"], "Other").astype(object)
     kinds[beats.touches(holter.fibrillation)] = "In AF"
     if beats.labels is not None:
         for label in "QFSV":

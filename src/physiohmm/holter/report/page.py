@@ -160,7 +160,7 @@ def _measures(document: Document, analysis: ECGAnalysis) -> None:
     ]
     caption = (
         f"Heart rate variability, from {length(summary.nn_seconds)} of normal-to-normal (NN) "
-        f"intervals outside AF. LF and HF rest on {length(summary.spectral_seconds)} of unbroken rhythm."
+        f"intervals outside AF. LF and HF rest on {length(summary.spectral_seconds)}."
     )
     document.table("hrv", rows, caption, digits=1, file="hrv.tsv")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -19,6 +20,7 @@ from physiohmm.signals.ecg import BAND, RATE, STRIP
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.resampling import resampled
 
+_LONGEST = 3  # so many pauses and gaps get a strip
 _BOX = 0.2  # seconds
 _BOXES_HIGH = 6
 _BOX_MILLIVOLTS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0)
@@ -69,12 +71,10 @@ def _episodes(analysis: ECGAnalysis) -> Iterator[Strip]:
 
 
 def _pauses(analysis: ECGAnalysis) -> Iterator[Strip]:
-    beats = analysis.holter.beats
-    gaps = np.where(beats.whole | beats.touches(beats.unusable), 0, beats.rr)
-    if gaps.any():
-        start = beats.times[gaps.argmax()]
-        yield Strip(f"No beat found for {length(gaps.max())}", start + 0.3 * STRIP)
-    pauses = analysis.findings[analysis.findings.label == "pause"].nlargest(3, "duration")
+    gaps = analysis.holter.gaps
+    for start, end in gaps[np.argsort(-np.diff(gaps)[:, 0])[:_LONGEST]]:
+        yield Strip(f"Gap: no beat found for {length(end - start)}", start + 0.3 * STRIP)
+    pauses = analysis.findings[analysis.findings.label == "pause"].nlargest(_LONGEST, "duration")
     for onset, duration in zip(pauses.onset, pauses.duration, strict=True):
         yield Strip(f"Pause of {duration:.2f} s", onset + duration / 2)
 
@@ -82,16 +82,7 @@ def _pauses(analysis: ECGAnalysis) -> Iterator[Strip]:
 def _ectopy(analysis: ECGAnalysis) -> Iterator[Strip]:
     findings, beats = analysis.findings, analysis.beats
     for label, title in ECTOPY_TITLES.items():
-        salvos = findings[findings.label == f"{label} run"]
-        if len(salvos):
-            onset, duration, size = salvos.iloc[salvos.beats.argmax()][
-                ["onset", "duration", "beats"]
-            ]
-            rate = 60 * (size - 1) / duration
-            yield Strip(
-                f"Longest {title.lower()} run: {size} beats at {rate:.0f} bpm",
-                onset + min(duration / 2, 0.3 * STRIP),
-            )
+        yield from _runs(findings[findings.label == f"{label} run"], title.lower())
         couplets = findings.onset[findings.label == f"{label} couplet"]
         if len(couplets):
             yield Strip(f"{title} couplet", couplets.iloc[len(couplets) // 2])
@@ -101,6 +92,18 @@ def _ectopy(analysis: ECGAnalysis) -> Iterator[Strip]:
             yield Strip(f"{title} ectopic beat", beats.onset[is_single].iloc[is_single.sum() // 2])
     if len(paced := beats.onset[beats.label == "Q"]):
         yield Strip("Paced or unclassifiable beats", paced.iloc[len(paced) // 2])
+
+
+def _runs(runs: pd.DataFrame, kind: str) -> Iterator[Strip]:
+    if runs.empty:
+        return
+    sizes, durations = runs.beats.to_numpy(), runs.duration.to_numpy()
+    rates = 60 * (sizes - 1) / durations
+    names = {sizes.argmax(): "Longest"}
+    names.setdefault(rates.argmax(), "Fastest")
+    for run, name in names.items():
+        around = runs.onset.iloc[run] + min(durations[run] / 2, 0.3 * STRIP)
+        yield Strip(f"{name} {kind} run: {sizes[run]} beats at {rates[run]:.0f} bpm", around)
 
 
 def _extreme_rates(analysis: ECGAnalysis) -> Iterator[Strip]:
@@ -114,7 +117,8 @@ def _unusable(analysis: ECGAnalysis) -> Iterator[Strip]:
     spans = analysis.holter.beats.unusable
     if len(spans):
         start, end = spans[np.diff(spans).argmax()]
-        yield Strip(f"Longest unusable stretch, of {length(end - start)}", start + 0.3 * STRIP)
+        if start not in analysis.holter.gaps:
+            yield Strip(f"Longest unusable stretch, of {length(end - start)}", start + 0.3 * STRIP)
 
 
 def strips_figure(analysis: ECGAnalysis, lead: Channel, strips: list[Strip]) -> Figure:
