@@ -61,12 +61,15 @@ def neurokit():
             tables = nk.hrv_time(given), nk.hrv_frequency(given, normalize=False)
             theirs = pd.concat(tables, axis=1).iloc[0].rename(lambda name: name[4:]).to_dict()
             theirs |= _hrv_nonlinear_poincare(nn, ends, True, {})
+            # With some lengths, the third of NeuroKit2's Welch segments is one sample too long.
+            size = len(np.arange(ends[0], ends[-1] + 0.01, 0.01))
+            kind = "two Welch segments" if size % 4 == 2 else "three Welch segments"
             rows.append(
-                {"unbroken": kept.sum() == inside.sum()}
+                {"kind": kind if kept.sum() == inside.sum() else "intervals left out"}
                 | {a: abs(window[a] - theirs[b]) / (theirs[b] or 1) for a, b in THEIRS.items()}
             )
-    for unbroken, errors in pd.DataFrame(rows).groupby("unbroken"):
-        print(f"{len(errors)} windows, unbroken: {unbroken}. Relative differences:")
+    for kind, errors in pd.DataFrame(rows).groupby("kind"):
+        print(f"{len(errors)} windows with {kind}. Relative differences:")
         print(errors[list(THEIRS)].quantile([0.5, 0.95, 1]).to_string(float_format="%.2g"))
 
 
@@ -92,6 +95,15 @@ def screens():
             rows.append({"few_ectopic": ectopic < 0.1, "ratio": ours / hrv(beats)["rmssd"]})
     print("RMSSD from times alone, over that from the experts' labels:")
     print(pd.DataFrame(rows).groupby("few_ectopic").ratio.describe().round(2))
+
+    rng, rows = np.random.default_rng(0), []
+    for beats, _ in mitdb():
+        if beats.normal.mean() > 0.99:
+            labels = np.where(rng.random(len(beats.times)) < 0.02, "V", beats.labels)
+            thinned = hrv_table(Heartbeats(beats.times, labels, beats.duration))
+            rows.append((thinned / hrv_table(beats))[["lf", "hf"]][1:].dropna())
+    print("LF and HF with 2% of the beats taken for ectopic, over those with none:")
+    print(pd.concat(rows).describe([0.05, 0.5, 0.95]).round(2))
 
     night, _ = next(unlabelled("slpdb-beats/slp03.ecg"))
     times = np.cumsum(np.resize(night.rr[night.whole], 200_000))

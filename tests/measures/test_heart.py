@@ -107,7 +107,8 @@ def test_ectopic_missed_and_spare_beats_hardly_change_hrv(labelled):
     labels[100] = "V"
     times[300] = times[400] + 0.3
     spoilt = Heartbeats(np.sort(times), labels if labelled else None, clean.duration)
-    assert (~spoilt.normal).sum() == 2 + 1 + 2
+    # Without labels, the spare beat may be a premature one, which costs one interval more.
+    assert (~spoilt.normal).sum() == 2 + 1 + (2 if labelled else 3)
     assert hrv(spoilt) == pytest.approx(hrv(clean), rel=0.04)
 
 

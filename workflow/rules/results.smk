@@ -23,7 +23,7 @@ rule evaluate:
 
 
 rule measure:
-    """Measure each night's stages and hidden states, and compare them between groups."""
+    """Measure each recording's labels and hidden states, and compare them between groups."""
     input:
         examples=expand(rules.annotate.output.examples, batch=STUDY.batches),
         decoded=lambda w: expand(f"{WORK}/decode/{{job}}.npz", job=STUDY.decodings(w.model)),

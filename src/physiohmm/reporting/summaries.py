@@ -64,7 +64,7 @@ def write_recordings(document: Document, data: ReportData, findings: Findings) -
     """A row for each recording, with its length and the first of the main measures."""
     names = [findings.names[0], *findings.main[:_MOST_COLUMNS]]
     rows = [
-        {"Recording": row["recording"]} | {title(name, ()): float(row[name]) for name in names}
+        {"Recording": row["recording"]} | {title(name, ()): row[name] for name in names}
         for row in findings.measures.to_dict("records")
     ]
     caption, file = f"In {findings.source_phrase}.", f"{data.leader}/tables/measures.tsv"
