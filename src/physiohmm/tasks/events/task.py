@@ -47,7 +47,7 @@ class EventsTask(TabularTask):
     sources = ("signal", "beats", "features")
     options = frozenset({"events", "epoch", "label_column", "label_duration", "compare"})
     kinds = (Generative, Hybrid, ScikitLearn, Pretrained)
-    recommended = Hybrid()
+    recommended = Hybrid(hidden=64)
     unused = frozenset({"amplitude", "supervised", "selection", "pretrained"})
     has_measures = True
 

@@ -1,7 +1,8 @@
 """How irregular the RR intervals are, and in what way. No interval is cleaned away.
 
-Ectopic beats make a rhythm irregular too, but they leave some intervals alike and repeat their
-patterns. Fibrillation does neither, so low quantiles and recurrence tell the two apart.
+All measures are relative, so the heart rate itself plays no part. Ectopic beats make a rhythm
+irregular too, but they leave some intervals alike and repeat their patterns. Fibrillation does
+neither, so low quantiles and recurrence tell the two apart.
 """
 
 import numpy as np
@@ -44,7 +45,6 @@ def _irregularity(log_rr: Floats) -> dict[str, Floats]:
     centred = log_rr - log_rr.mean(axis=1, keepdims=True)
     variance = (centred**2).mean(axis=1) + _RESOLUTION**2
     measures = {
-        "median": median,
         "iqr": np.log(spread),
         "short_tail": np.log((median - shortest + _RESOLUTION) / spread),
         "long_tail": np.log((longest - median + _RESOLUTION) / spread),

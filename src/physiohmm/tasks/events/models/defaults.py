@@ -31,11 +31,10 @@ _GENERATIVE = {
     "projection": True,
     "components": 1,
     "covariance": "full",
-    "evidence_weight": 0.5,
 }
 _REACH = 3  # steps
 _UPDATES, _MOST_PASSES = 400, 60
-_AUGMENTED_STEPS, _MOST_COPIES = 60_000, 4
+_AUGMENTED_STEPS, _MOST_COPIES = 100_000, 4
 _STEPS_FOR_A_MEDIAN = 60
 
 
@@ -59,12 +58,14 @@ def new_event_predictor(
     names = _usual_features(tables[0], event)
     if settings.features is not None:
         names = tuple(matching_features(tables[0].names, settings.features))
-    # Fibrillation may last a whole recording, whose median then says nothing of the patient.
+    if event is AF:  # Its features span a minute already, and more would hide short episodes.
+        settings = settings.filled({"context": False})
     shortest = min(int((~table.missing).sum()) for table in tables)
     predictor = EventPredictor(
         _estimator(settings, len(labels), int(counts.sum())),
         epoch,
         names,
+        # Fibrillation may last a whole recording, whose median then says nothing of the patient.
         fewest_steps=0 if event is AF else int(np.clip(shortest // 2, 1, _STEPS_FOR_A_MEDIAN)),
         reach=_REACH if settings.context and not isinstance(settings, Hybrid) else 0,
         p_waves=PWaveEvidence() if event is AF and P_WAVES not in names else None,
