@@ -163,4 +163,4 @@ def _salvos(beats: Heartbeats, label: str) -> Integers:
     """(salvos, 2) the first beat and the exclusive last of two or more of a class in a row."""
     is_label = np.asarray(beats.labels == label)
     linked = is_label[:-1] & is_label[1:] & beats.whole & (beats.rr <= PAUSE + _ROUNDING)
-    return runs(linked) + np.array([0, 1])
+    return np.asarray(runs(linked) + np.array([0, 1]))

@@ -146,4 +146,5 @@ def _band_powers(ends: Floats, nn: Floats) -> Floats:
     lf, hf = np.add.reduceat(density * hertz[1], hertz.searchsorted(_BANDS), axis=1).T[:2]
     covered = np.interp(grid, ends, nn.cumsum())
     is_covered = covered[starts + size - 1] - covered[starts] >= _LEAST_COVERED * size / _RATE
-    return np.column_stack([np.full(count, (ends[-1] - ends[0]) / count), lf, hf])[is_covered]
+    seconds = np.full(count, (ends[-1] - ends[0]) / count)
+    return np.asarray(np.column_stack([seconds, lf, hf])[is_covered])

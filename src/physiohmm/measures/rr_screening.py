@@ -60,4 +60,4 @@ def _neighbours(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _and_next(marked: Booleans) -> Booleans:
-    return marked | np.append(False, marked)[:-1]
+    return np.asarray(marked | np.append(False, marked)[:-1])

@@ -87,7 +87,7 @@ def groups_of(findings: Findings) -> Groups:
 
 def by_subject(measures: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """Each subject's mean of these columns."""
-    return measures.reindex(columns=columns).astype(float).groupby(measures.subject).mean()
+    return measures.reindex(columns=list(columns)).astype(float).groupby(measures.subject).mean()
 
 
 def _rows(findings: Findings, names: Sequence[str]) -> list[Row]:
