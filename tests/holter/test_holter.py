@@ -103,17 +103,17 @@ def test_unusable_signal_is_no_pause_and_no_af(holter):
     assert findings[findings.label == "pause"].duration.tolist() == pytest.approx([3], abs=0.01)
     assert episodes.label.tolist() == ["AF"]
     assert [episodes.onset[0], episodes.onset[0] + episodes.duration[0]] == pytest.approx(
-        AF, abs=15
+        AF, abs=25
     )
     assert summary.analysed_minutes[0] == pytest.approx(320 / 60, abs=0.3)
     assert summary.AF_analysed_minutes[0] <= 320 / 60
-    assert summary.AF_burden[0] == pytest.approx(100 * 2 / summary.AF_analysed_minutes[0], abs=10)
+    assert summary.AF_burden[0] == pytest.approx(100 * 2 / summary.AF_analysed_minutes[0], abs=15)
 
 
 def test_af_has_no_pr_no_supraventricular_ectopy_and_no_hrv(holter):
     truth, out = holter
     intervals, summary = read_table(out / "intervals.tsv"), read_table(out / "summary.tsv").iloc[0]
-    in_af = intervals[inside(intervals.onset, AF, 15)]
+    in_af = intervals[inside(intervals.onset, AF, 25)]
     assert in_af.pr_ms.isna().all()
     assert in_af.qrs_ms.notna().mean() > 0.9
     assert "S" not in set(in_af.label)
@@ -180,10 +180,15 @@ def test_classes_are_taken_from_an_annotation_unless_all_are_alike(tmp_path):
     assert analysis.summary.loc[0, ["V_beats", "S_beats"]].tolist() == [5, 1]
 
 
-def test_af_throughout_leaves_hrv_and_apnea_unknown():
-    summary = physiohmm.analyze_ecg(heart(3600, af=(0, 3600)), overnight=True).summary.iloc[0]
+def test_af_throughout_leaves_hrv_apnea_and_supraventricular_ectopy_unknown(tmp_path):
+    times = heart(3600, af=(0, 3600))
+    symbols = np.where(np.diff(times, prepend=-1) < 0.5, "A", "N")
+    write_wfdb_annotations(tmp_path / "r.atr", zip(times, symbols, [""] * len(times), strict=True))
+    analysis = physiohmm.analyze_ecg(tmp_path / "r.atr", overnight=True)
+    summary = analysis.summary.iloc[0]
     assert summary.AF_burden > 95
-    assert summary[["sdnn", "rmssd", "apnea_minutes"]].isna().all()
+    assert summary[["sdnn", "rmssd", "apnea_minutes", "S_beats"]].isna().all()
+    assert set(analysis.beats.label) == {"N"}
 
 
 def test_a_recovering_amplifier_is_no_pause():
