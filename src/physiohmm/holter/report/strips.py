@@ -21,6 +21,7 @@ from physiohmm.signals.recording import Channel
 from physiohmm.signals.resampling import resampled
 
 _LONGEST = 3  # so many pauses and gaps get a strip
+_LEAST_SINUS = 0.2  # of the intervals; fewer may be noise that was taken for normal beats
 _BOX = 0.2  # seconds
 _BOXES_HIGH = 6
 _BOX_MILLIVOLTS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0)
@@ -50,14 +51,15 @@ def chosen_strips(analysis: ECGAnalysis) -> list[Strip]:
 def _usual(analysis: ECGAnalysis) -> Iterator[Strip]:
     beats = analysis.holter.beats
     is_sinus = beats.normal & ~beats.touches(analysis.holter.fibrillation)
-    rows = np.flatnonzero(is_sinus if is_sinus.any() else beats.whole)
+    is_common = is_sinus.mean() >= _LEAST_SINUS
+    rows = np.flatnonzero(is_sinus if is_common else beats.whole)
     # Among the strips that are fullest of such intervals, the one nearest to the median rate.
     times, rr = beats.times[rows], beats.rr[rows]
     first, stop = times.searchsorted(times - STRIP / 2), times.searchsorted(times + STRIP / 2)
     elapsed = np.append(0, rr.cumsum())
     covered = elapsed[stop] - elapsed[first]
     cost = np.maximum(STRIP - covered, 0) + np.abs(covered / (stop - first) - np.median(rr))
-    title = "Normal beats" if is_sinus.any() else "The usual rhythm"
+    title = "Normal beats" if is_common else "The usual rhythm"
     yield Strip(title, times[cost.argmin()], shows_waves=True)
 
 
