@@ -37,6 +37,11 @@ from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks import training
 
 STAGES = ("W", "N1", "N2", "N3", "REM")
+DEMO_DATA = {
+    **dict.fromkeys(["sleep", "hypnograms"], "synthetic-sleep"),
+    **dict.fromkeys(["beats", "waves", "segments"], "synthetic-ecg"),
+    "events": "synthetic-rhythm",
+}
 CHAIN = MarkovChain(np.full(5, 0.2), np.full((5, 5), 0.025) + 0.875 * np.eye(5))
 MEANS = np.random.default_rng(0).normal(size=(5, 6)) * 1.3
 

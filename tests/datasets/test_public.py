@@ -75,6 +75,8 @@ def contents(folder):
         ("mitdb", None, 44, 44),
         ("ludb", None, 200, 200),
         ("qtdb", None, 105, 102),
+        ("afdb", None, 25, 25),
+        ("apnea-ecg", None, 70, 67),
     ],
 )
 def test_sizes(tmp_path, mirror, name, cohort, recordings, subjects):
@@ -96,6 +98,12 @@ def test_sleep_edf_has_the_files_that_mne_lists(tmp_path):
 def test_a_flat_local_copy_gives_its_own_sheet(real_data, name, task):
     sheet = [replace(row, extra={}) for row in read_samples(real_data / name / "samples.tsv")]
     assert public_dataset(name).samples(real_data / name, task) == sheet
+
+
+def test_afdb_has_the_rows_of_a_local_copy(real_data):
+    sheet = [replace(row, extra={}) for row in read_samples(real_data / "afdb/samples.tsv")]
+    dataset = public_dataset("afdb", subjects=[row.subject for row in sheet])
+    assert dataset.samples(real_data / "afdb", "events") == sheet
 
 
 def test_slpdb_leads_are_in_the_headers(real_data):
@@ -162,6 +170,15 @@ def test_files_that_the_server_lacks(tmp_path, mirror):
         provide(tmp_path)
     with pytest.raises(InputError, match=r"no checksum for data/4\.hea"):
         provide(tmp_path, row=3)
+
+
+def test_only_the_answers_of_apnea_ecg_may_lack_a_checksum(tmp_path, mirror):
+    mirror.publish("apnea-ecg/1.0.0", ["a01.hea", "a01.qrs", "x35.hea", "x35.qrs"])
+    mirror.files |= {f"/apnea-ecg/1.0.0/{name}.apn": b"labels" for name in ("a01", "x35")}
+    provide(tmp_path, "apnea-ecg", "events", row=-1)
+    assert (tmp_path / "x35.apn").read_bytes() == b"labels"
+    with pytest.raises(InputError, match=r"lists no checksum for a01\.apn"):
+        provide(tmp_path, "apnea-ecg", "events")
 
 
 def test_several_jobs_at_once(tmp_path):

@@ -80,6 +80,19 @@ def test_recurring_p_waves_speak_against_fibrillation():
     assert af_burden(beats, 300, ecg + 0.12 * np.exp(-(((lags + 0.17) / 0.025) ** 2))) == 0
 
 
+def test_a_regular_rhythm_shows_beneath_ventricular_beats():
+    rng, times = np.random.default_rng(0), np.arange(300 * RATE) / RATE
+    beats, is_wide = 0.8 * np.arange(1, 374), rng.random(373) < 0.3
+    beats[is_wide] -= rng.uniform(0.1, 0.35, is_wide.sum())
+    nearest = np.abs(times[:, None] - beats).argmin(axis=1)
+    lags = times - beats[nearest]
+    ecg = np.where(is_wide[nearest], -np.exp(-((lags / 0.05) ** 2)), np.exp(-((lags / 0.015) ** 2)))
+    table = heart_table(beats, np.array([100.0, 200.0]), 10, ecg)
+    # No change at all is left but for the resolution, though the raw intervals change much.
+    assert np.exp(-table.values_of(["underlying_regularity"])) == pytest.approx(0.004, abs=1e-5)
+    assert (np.exp(table.values_of(["rr_change1_q80_33"])) > 0.3).all()
+
+
 def test_the_built_in_models_stay_small():
     files = Path(physiohmm.__file__).parent.glob("tasks/*/models/builtin*.npz")
     sizes = [file.stat().st_size for file in files]
@@ -87,7 +100,7 @@ def test_the_built_in_models_stay_small():
     assert sum(sizes) < 10_000_000
 
 
-@pytest.mark.parametrize(("record", "least", "most"), [("208", 0, 10), ("210", 95, 100)])
+@pytest.mark.parametrize(("record", "least", "most"), [("208", 0, 3), ("210", 95, 100)])
 def test_real_ectopy_and_fibrillation(real_data, record, least, most):
     recording = physiohmm.read_recording(real_data / f"mitdb/{record}.hea", ecg="MLII")
     ecg = standard_ecg(recording.ecg[0])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import physiohmm
 from cohorts import plan, run, write_study
 from physiohmm.datasets.synthetic_rhythm import write_rhythm
 from physiohmm.errors import InputError
@@ -52,6 +53,9 @@ def test_trained_and_built_in_models(tmp_path, rows):
     again = run(write_study(other, bare, task="events", events="AF", models=saved))
     first, second = (pd.read_csv(r / "m/predictions/r5.tsv", sep="\t") for r in (results, again))
     assert first.p_AFIB.tolist() == second.p_AF.tolist()
+    model = physiohmm.load_model(results / "m/model.npz")
+    for beats in (tmp_path / "beats5.txt", np.loadtxt(tmp_path / "beats5.txt")):
+        assert model.predict(beats).label.tolist() == first.label.tolist()
 
 
 def test_without_annotations_the_burdens_are_compared(tmp_path, rows):

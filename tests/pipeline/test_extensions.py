@@ -77,7 +77,9 @@ def test_a_feature_and_a_classifier_run_twice_and_rerun_after_an_edit(tmp_path, 
     assert rerun_rules(results, command) == trained | {"evaluate", "measure", "report"}
 
     Path("my_features.py").write_text(Path("my_features.py").read_text().replace("* rate", "* 2"))
-    assert {"features", "train/m", "train/forest"} < rerun_rules(results, command)
+    stale = {rule for (rule, _), s in Stamps(plan(command[-1])).items() if not s.path.exists()}
+    assert {"load", "quantize"} < stale
+    call([*command, results / "features/n1.parquet"], tmp_path)
     edited = pd.read_parquet(results / "features/n1.parquet").eeg1_line_length
     np.testing.assert_allclose(edited, column / 50)
 

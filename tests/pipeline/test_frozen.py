@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cohorts import run, write_study
+from cohorts import DEMO_DATA, run, write_study
 
 FOLDER = Path(__file__).parents[1] / "frozen"
 BRIEF = {"restarts": 2, "max_iterations": 3}
@@ -34,16 +34,20 @@ STUDIES = {
         "hybrid": HYBRID | {"hidden": 16, "passes": 2},
     },
     "segments": GENERATIVE,
+    "events": {
+        "mixture": GENERATIVE["mixture"],
+        "hybrid": HYBRID | {"hidden": 16},
+        "pretrained": {"kind": "pretrained"},
+    },
 }
 ROWS_KEPT = 120
 
 
 def run_study(task, folder, report=False, models=None):
-    dataset = "synthetic-sleep" if task in ("sleep", "hypnograms") else "synthetic-ecg"
     settings = {
         "task": task,
         "samples": None,
-        "dataset": dataset,
+        "dataset": DEMO_DATA[task],
         "models": models or STUDIES[task],
     }
     return run(write_study(folder, [], task, **settings), report)

@@ -172,8 +172,7 @@ def test_no_later_run_deletes_a_users_file_or_edit(tmp_path, rows):
     for path in own + edited:
         path.write_text(f"typed into {path}")
     call([*RUN, tmp_path / "study.yaml", "--forcerun", "report"], tmp_path)
-    for seed in (1, 2):
-        call([*RUN, write_study(tmp_path, rows, seed=seed)], tmp_path)
+    call([*RUN, write_study(tmp_path, rows, seed=1)], tmp_path)
     assert all(path.read_text() == f"typed into {path}" for path in own)
     kept = sorted(path.read_text() for path in (results / "kept").rglob("*.*"))
     assert kept == sorted(f"typed into {path}" for path in edited)

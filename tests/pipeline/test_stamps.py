@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cohorts import plan, published, run, run_job, write_night, write_study
+from cohorts import DEMO_DATA, plan, published, run, run_job, write_night, write_study
 from physiohmm.pipeline import fingerprints
 from physiohmm.pipeline.stamps import Stamps
 from physiohmm.tasks import training
@@ -155,11 +155,10 @@ PLUMBING = (
 STAMPED_AS = {"features": "load", "train": "quantize", "select": "quantize"}
 
 
-@pytest.mark.parametrize("task", ["sleep", "hypnograms", "beats", "waves", "segments"])
+@pytest.mark.parametrize("task", ["sleep", "hypnograms", "beats", "waves", "segments", "events"])
 def test_every_function_that_a_step_runs_is_behind_its_stamp(tmp_path, task):
-    dataset = "synthetic-sleep" if task in ("sleep", "hypnograms") else "synthetic-ecg"
     model = {"kind": "duration"} if task == "hypnograms" else QUICK | {"max_iterations": 1}
-    settings = {"task": task, "samples": None, "dataset": dataset, "models": {"m": model}}
+    settings = {"task": task, "samples": None, "dataset": DEMO_DATA[task], "models": {"m": model}}
     study, called = plan(write_study(tmp_path, [], **settings)), {}
     (stamps := Stamps(study)).write()
     for rule, name in study.jobs():

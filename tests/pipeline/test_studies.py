@@ -238,7 +238,7 @@ def test_the_ecg_demos(tmp_path, task):
         assert {f"p_{label}" for label in found["labels"] if label != "none"} <= set(table)
         assert found["kappa"] > 0.3
         assert (results / model / f"predictions/subject9.{task}").is_file()
-    assert "synthetic" in (results / "report.html").read_text("utf-8").casefold()
+    assert "The data are synthetic" in (results / "report.html").read_text("utf-8")
 
 
 def test_two_channels_of_one_file_are_one_recording(tmp_path):

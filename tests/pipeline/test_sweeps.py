@@ -9,10 +9,10 @@ import physiohmm
 from cohorts import metrics, plan, predictions, run, write_night, write_study
 from physiohmm.errors import InputError
 from physiohmm.evaluation.jackknife import PooledScore, contrast, holm
+from physiohmm.io.features import matching_features
 from physiohmm.pipeline.launcher import root
 from physiohmm.pipeline.stamps import Stamps
 from physiohmm.pipeline.study_file import read_settings
-from physiohmm.tasks.sleep.models.inputs import matching_features
 from reporting.reading import Page
 
 QUICK = {"kind": "discrete", "restarts": 1, "max_iterations": 2}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from physiohmm.api.events import EventFinder
 from physiohmm.api.hypnograms import SleepSimulator
 from physiohmm.api.model import Model, SleepStager
 from physiohmm.tasks.trained import TrainedModel
@@ -10,6 +11,7 @@ from physiohmm.tasks.trained import TrainedModel
 _CLASSES: dict[str, Callable[[TrainedModel], Model]] = {
     "sleep": SleepStager.of,
     "hypnograms": SleepSimulator.of,
+    "events": EventFinder,
 }
 
 

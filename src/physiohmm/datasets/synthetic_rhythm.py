@@ -11,7 +11,8 @@ _SINUS_SECONDS, _FIBRILLATION_SECONDS = (120, 900), (40, 500)
 
 def simulate_rhythm(rng: np.random.Generator, seconds: float) -> tuple[Floats, Floats]:
     """Beat times (beats,), and the start and end of each episode (episodes, 2)."""
-    lengths = rng.uniform(*np.transpose([_SINUS_SECONDS, _FIBRILLATION_SECONDS]), (int(seconds), 2))
+    shortest, longest = np.transpose([_SINUS_SECONDS, _FIBRILLATION_SECONDS])
+    lengths = rng.uniform(shortest, longest, (int(seconds), 2))
     episodes = lengths.cumsum().round().reshape(-1, 2)
     episodes = episodes[episodes[:, 0] < seconds].clip(max=seconds)
     usual, breathing, ectopy = rng.uniform([0.7, 0.01, 0.0], [1.1, 0.06, 0.06])

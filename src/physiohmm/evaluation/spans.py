@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Booleans, Floats
 
 _TOUCHING = 1e-6  # seconds
 
@@ -24,3 +24,10 @@ def covered(spans: Floats, windows: Floats) -> Floats:
     elapsed = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
     seconds = np.diff(np.interp(windows, spans.ravel(), elapsed.ravel()))[:, 0]
     return np.where(seconds > _TOUCHING, seconds, 0)
+
+
+def overlaps(starts: Floats, ends: Floats, spans: Floats) -> Booleans:
+    """(n,) whether the time from each start to its end reaches into any of `spans` (spans, 2)."""
+    spans = spans[spans[:, 1] > spans[:, 0]]
+    begun = np.sort(spans[:, 0]).searchsorted(ends, side="left")
+    return np.asarray(begun > np.sort(spans[:, 1]).searchsorted(starts, side="right"))

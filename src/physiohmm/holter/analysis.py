@@ -10,9 +10,10 @@ import numpy as np
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.evaluation.matching import within
+from physiohmm.evaluation.spans import overlaps
 from physiohmm.holter.gaps import find_gaps, without_gaps
 from physiohmm.io.beat_series import BeatSeries
-from physiohmm.measures.heartbeats import Heartbeats, overlaps
+from physiohmm.measures.heartbeats import Heartbeats
 from physiohmm.models.prediction import Prediction
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.clock import ClockTime, time_of_day
@@ -32,11 +33,14 @@ from physiohmm.tasks.base import Task
 from physiohmm.tasks.beats.features import extract_beats
 from physiohmm.tasks.beats.task import BeatsTask
 from physiohmm.tasks.events.episodes import episodes
+from physiohmm.tasks.events.features.morphology import p_wave_recurrence
 from physiohmm.tasks.events.models.builtin import find_events
+from physiohmm.tasks.events.models.signs import RECURRING_P_WAVES
 from physiohmm.tasks.trained import TrainedModel
 from physiohmm.tasks.waves.features import Leads
 from physiohmm.tasks.waves.task import WavesTask
 
+_REGULAR = 0.06  # the median relative change between RR intervals that sinus rhythm stays below
 _SAME_TIME = 0.98  # of the analysed steps
 
 
@@ -59,6 +63,8 @@ class Holter:
     lead : Channel or None
     waves : Prediction or None
         The P waves, QRS complexes and T waves of the `lead`.
+    looks_like_af : bool
+        Whether an ECG that is too short for the model of AF is irregular and shows no P waves.
     """
 
     source: str
@@ -68,6 +74,7 @@ class Holter:
     events: dict[str, Prediction]
     lead: Channel | None = None
     waves: Prediction | None = None
+    looks_like_af: bool = False
 
     @cached_property
     def fibrillation(self) -> Floats:
@@ -75,6 +82,8 @@ class Holter:
 
         An episode's ends are known only to a step, and it may go on through missing steps.
         """
+        if self.looks_like_af:
+            return np.array([[0, self.classified.duration]])
         steps, missing = self.events["AF"].annotations, self.events["AF"].columns["missing"]
         is_af = steps.labels > 0
         doubtful = is_af | np.append(is_af[1:], False) | np.append(False, is_af[:-1])
@@ -114,7 +123,15 @@ def analyse_lead(lead: Channel, start: ClockTime | None, overnight: bool) -> Hol
         classes, events = pending.result()
     labels = np.array(classes.annotations.names)[classes.annotations.labels]
     beats = replace(beats, labels=labels)
-    return Holter("ECG", time_of_day(start), beats, gaps, events, lead, waves)
+    looks_like_af = bool(events["AF"].columns["missing"].all()) and _looks_like_af(beats, ecg)
+    return Holter("ECG", time_of_day(start), beats, gaps, events, lead, waves, looks_like_af)
+
+
+def _looks_like_af(beats: Heartbeats, ecg: Floats) -> bool:
+    changes = np.abs(np.diff(np.log(beats.rr[beats.whole])))
+    (recurrence,) = p_wave_recurrence(ecg, beats.times, np.array([beats.duration / 2]))
+    has_p_waves = recurrence > RECURRING_P_WAVES.threshold
+    return bool(len(changes) and np.median(changes) > _REGULAR and not has_p_waves)
 
 
 def analyse_series(series: BeatSeries, classes: Annotations | None, overnight: bool) -> Holter:

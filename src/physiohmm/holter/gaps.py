@@ -6,9 +6,10 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.evaluation.matching import within
+from physiohmm.evaluation.spans import merged
 from physiohmm.measures.heartbeats import LONGEST_PAUSE, PAUSE, Heartbeats
 from physiohmm.signals.ecg import RATE
-from physiohmm.signals.epochs import cut, runs
+from physiohmm.signals.epochs import cut
 
 _HALF_QRS = round(0.1 * RATE)  # samples
 _FAINT = 0.35  # of the usual height; in MIT-BIH, the beats after a true pause are all higher
@@ -16,7 +17,8 @@ _FAINT = 0.35  # of the usual height; in MIT-BIH, the beats after a true pause a
 
 def find_gaps(beats: Heartbeats, ecg: Floats | None) -> Floats:
     """(gaps, 2) the start and end of each gap in the usable time, given any standard ECG."""
-    edges = _edges(beats, beats.times)
+    edges = np.concatenate([[0, beats.duration], beats.unusable.ravel(), beats.times])
+    edges = np.unique(edges.clip(0, beats.duration))
     spans = np.column_stack([edges[:-1], edges[1:]])
     lengths = np.diff(edges)
     is_gap = lengths > LONGEST_PAUSE
@@ -32,12 +34,6 @@ def find_gaps(beats: Heartbeats, ecg: Floats | None) -> Floats:
 
 def without_gaps(beats: Heartbeats, gaps: Floats) -> Heartbeats:
     """The same beats, with the `gaps` (gaps, 2) merged into their unusable time."""
-    edges = _edges(beats, gaps.ravel())
-    lost = within((edges[:-1] + edges[1:]) / 2, np.vstack([beats.unusable, gaps]))
-    return replace(beats, unusable=edges[runs(lost)])
-
-
-def _edges(beats: Heartbeats, times: Floats) -> Floats:
-    """Rising: `times`, with the ends of the recording and of each unusable stretch."""
-    edges = np.concatenate([[0, beats.duration], beats.unusable.ravel(), times])
-    return np.unique(edges.clip(0, beats.duration))
+    return replace(
+        beats, unusable=merged(np.vstack([beats.unusable, gaps]).clip(0, beats.duration))
+    )

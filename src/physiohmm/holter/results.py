@@ -131,7 +131,12 @@ def _notes(holter: Holter, summary: Any) -> Iterator[str]:
             f"{summary['paced_share']:.0f}% of the beats are paced or unclassifiable. Pacing may "
             "hide AF, and these beats give no intervals and no HRV."
         )
-    if not summary["AF_analysed_minutes"]:
+    if holter.looks_like_af:
+        yield (
+            "This is too short to judge AF. The rhythm is irregular and shows no P waves, so PR "
+            "and S beats are not given."
+        )
+    elif not summary["AF_analysed_minutes"]:
         yield "AF could not be judged. If it is present, disregard PR, HRV and any S beats."
     if not holter.lead and summary["pauses"]:
         yield "Without the ECG, a pause cannot be told from beats that the monitor missed."

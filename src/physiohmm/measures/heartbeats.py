@@ -8,6 +8,7 @@ import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.evaluation.agreement import ratio
+from physiohmm.evaluation.spans import overlaps
 from physiohmm.measures.rr_screening import misdetected, mistimed
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.epochs import runs
@@ -79,13 +80,6 @@ class Heartbeats:
     def touches(self, spans: Floats) -> Booleans:
         """(beats - 1,) True for an RR interval that reaches into any of `spans` (spans, 2)."""
         return overlaps(self.times[:-1], self.times[1:], spans)
-
-
-def overlaps(starts: Floats, ends: Floats, spans: Floats) -> Booleans:
-    """(n,) whether the time from each start to its end reaches into any of `spans` (spans, 2)."""
-    spans = spans[spans[:, 1] > spans[:, 0]]
-    begun = np.sort(spans[:, 0]).searchsorted(ends, side="left")
-    return np.asarray(begun > np.sort(spans[:, 1]).searchsorted(starts, side="right"))
 
 
 def rhythm_summary(beats: Heartbeats) -> dict[str, float]:

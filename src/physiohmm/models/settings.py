@@ -115,9 +115,10 @@ class Trained(ModelSettings):
     amplitude: Literal["relative", "absolute"] = "relative"
     """Sleep: `absolute` also uses amplitudes in microvolts, and needs calibrated channels."""
     context: bool | None = None
-    """Sleep: show the model each epoch's neighbours too. By default only `hybrid` does."""
+    """Sleep and events: show the model each epoch's neighbours too. By default only `hybrid` does,
+    and not for AF."""
     features: Annotated[list[str] | None, BeforeValidator(_listed)] = None
-    """Sleep: use only these channels or features, such as `[eeg1, "*_log_delta"]`."""
+    """Sleep and events: use only these channels or features, such as `[eeg1, "*_log_delta"]`."""
     training_subjects: Annotated[int, count(1_000_000)] | None = None
     """Train on only so many subjects of each fold, which `seed` chooses."""
     seed: Annotated[int, count(2**63, 0)] | None = None

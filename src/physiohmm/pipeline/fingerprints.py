@@ -23,7 +23,8 @@ _MODELS = (
 _CODE = {
     "fetch": "datasets markov/chain",
     "load": f"io {_WRITERS} signals evaluation/matching tasks/base pipeline/steps/features "
-    "evaluation/scorers tasks/settings {task} -{task}/model -{task}/report -{task}/scoring",
+    "evaluation/scorers evaluation/spans tasks/settings tasks/tabular "
+    "{task} -{task}/model -{task}/report -{task}/scoring",
     "annotate": "",
     "audit": "measures/lights models/settings {task} -{task}/report",
     "quantize": f"{_MODELS} evaluation/splits evaluation/recurrence evaluation/agreement "

@@ -5,10 +5,12 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from physiohmm.io.exports import write_table
@@ -32,9 +34,16 @@ class Document:
     def __init__(self, folder: Path, stamp: str) -> None:
         """`stamp` is written in a corner of each figure, since its file may be used alone."""
         self.sections: list[Section] = []
-        self._figures, self._tables, self._stamp = folder / "figures", folder / "tables", stamp
-        self._figures.mkdir(parents=True)
-        self._tables.mkdir()
+        self._folder, self._stamp = folder, stamp
+
+    def render(self, name: str, subtitle: str) -> None:
+        """Write `report.html`."""
+        jinja = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
+        template = jinja.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+        sections = [section for section in self.sections if section.blocks]
+        html = template.render(name=name, subtitle=subtitle, sections=sections)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / "report.html").write_text(html, encoding="utf-8", newline="\n")
 
     def section(self, title: str) -> None:
         """Start a section. One that stays empty is left out of the page."""
@@ -56,7 +65,7 @@ class Document:
         drawn = io.StringIO()
         figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
         svg = _NOT_IN_XML.sub(" ", drawn.getvalue()).encode()
-        path = _free_path(self._figures, name, "svg")
+        path = _free_path(self._folder / "figures", name, "svg")
         path.write_bytes(svg)
         self._add(
             "figure",
@@ -111,7 +120,7 @@ class Document:
             columns[title] = [estimate.value for estimate in estimates]
             for side, end in enumerate(("low", "high")):
                 columns[f"{title}, {end}"] = [(e.interval or [None] * 2)[side] for e in estimates]
-        path = _free_path(self._tables, name, "tsv")
+        path = _free_path(self._folder / "tables", name, "tsv")
         write_table(path, pd.DataFrame(columns))
         return f"tables/{path.name}"
 
@@ -121,6 +130,7 @@ class Document:
 
 def _free_path(folder: Path, name: str, ending: str) -> Path:
     """Of ASCII letters, digits and hyphens, whatever a user's text in `name` holds."""
+    folder.mkdir(parents=True, exist_ok=True)
     stem = "-".join(re.findall("[a-z0-9]+", name.lower()))[:80]
     path, number = folder / f"{stem}.{ending}", 1
     while path.exists():

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
-
-from jinja2 import Environment, StrictUndefined
 
 from physiohmm.evaluation.jackknife import PooledScore
 from physiohmm.measures.findings import Findings
@@ -67,14 +64,8 @@ class Report:
             compared = answer.methods(data.grouping, findings) if findings and data.grouping else ()
             methods.write(document, data, self.preparation(data), self.scoring(), compared)
             inputs.write(document, data)
-        jinja = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
-        template = jinja.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-        html = template.render(
-            name=data.name,
-            subtitle=f"{self.subtitle}, on synthetic data" if data.synthetic else self.subtitle,
-            sections=[section for section in document.sections if section.blocks],
-        )
-        (folder / "report.html").write_text(html, encoding="utf-8", newline="\n")
+        subtitle = f"{self.subtitle}, on synthetic data" if data.synthetic else self.subtitle
+        document.render(data.name, subtitle)
 
     def _write_opening(
         self, document: Document, data: ReportData, findings: Findings | None

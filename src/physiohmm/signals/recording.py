@@ -1,5 +1,6 @@
 """A recording in memory, whatever file it came from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 
@@ -72,6 +73,11 @@ class Recording:
     stretches: Floats | None = None
     features: FeatureTable | None = None
     hypnogram: Annotations | None = None
+
+    @classmethod
+    def of_beats(cls, beats: Floats, epoch: float) -> "Recording":
+        """Without a signal, the last epoch is the one in which the last beat falls."""
+        return cls(math.ceil(beats[-1] / epoch) * epoch, beats=beats)
 
     @property
     def channels(self) -> dict[str, Sequence[Channel]]:

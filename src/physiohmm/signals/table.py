@@ -52,7 +52,7 @@ class FeatureTable:
     are unknown or implausible. `spectrogram` (epochs, frequencies) is kept only to be drawn.
     `stagings` are other programs' stages, by their key, for the models that ask for them.
     `beats` (beats,) are the times behind any heart features, and `unusable_ecg` (spans, 2) is
-    where none could be detected. Both are kept only for HRV, and no model reads them.
+    where none could be detected. They serve HRV and data augmentation, and no prediction.
     """
 
     onsets: Floats

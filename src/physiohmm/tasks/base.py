@@ -166,9 +166,7 @@ class Task(ABC, Generic[Features]):
             return Recording(read_recording(sample.signal).duration, beats=beats)
         if beats is None:
             raise InputError(f"a row of this study needs a `{'` or `'.join(self.sources[:2])}`")
-        # Without a signal, the last epoch is the one in which the last beat falls.
-        epoch = self.settings.epoch
-        return Recording(float(np.ceil(beats[-1] / epoch)) * epoch, beats=beats)
+        return Recording.of_beats(beats, self.settings.epoch)
 
     @abstractmethod
     def extract_features(self, recording: Recording) -> tuple[Features, list[ChannelQuality]]:

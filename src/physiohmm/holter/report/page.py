@@ -1,11 +1,8 @@
 """The Holter report's sections: the summary, then the trends, the rhythm and the strips."""
 
 import math
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, StrictUndefined
 
 from physiohmm.holter.overview import DISCLAIMER, length, moment, overview
 from physiohmm.holter.report import figures
@@ -58,18 +55,10 @@ _VARIABILITY = {
 def write_report(analysis: ECGAnalysis, folder: Path) -> None:
     """Write the `REPORT_FILES` into a folder that has neither."""
     document = Document(folder, stamp="Not for diagnosis")
-    (folder / "tables").rmdir()  # Each table here shows a file that the command writes.
     with styled():
         for write in (_summary, _trends, _rhythm, _measures, _strips, _methods):
             write(document, analysis)
-    jinja = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
-    page = files("physiohmm.reporting").joinpath("page.html").read_text("utf-8")
-    html = jinja.from_string(page).render(
-        name=analysis.name,
-        subtitle="Holter report",
-        sections=[section for section in document.sections if section.blocks],
-    )
-    (folder / "report.html").write_text(html, encoding="utf-8", newline="\n")
+    document.render(analysis.name, "Holter report")
 
 
 def _summary(document: Document, analysis: ECGAnalysis) -> None:

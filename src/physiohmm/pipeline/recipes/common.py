@@ -31,8 +31,8 @@ class KnownExample(Example[Any]):
 
 def read_examples(task: Task[Any], samples: Sequence[Sample]) -> list[KnownExample]:
     """Each row's features and reference. Raises InputError if any cannot be read."""
-    typed = task.settings.model_dump(exclude_unset=True)
-    settings, examples = StudySettings(task=task.name, samples=Path(), **typed), []
+    typed = task.settings.model_dump(exclude_unset=True) | {"task": task.name, "samples": Path()}
+    settings, examples = StudySettings.model_validate(typed), []
     for sample in samples:
         with TemporaryDirectory() as work:
             batch = Batch(sample.recording, (sample,))

@@ -127,11 +127,11 @@ def _marked(path: Path, read: Events, onsets: Floats, end: float) -> _Stretches:
     order = np.argsort(onsets, kind="stable")
     times, words = onsets[order], [[read.labels[row]] for row in order]
     names = [canonical(word) for (word,) in words]
-    changes = np.mean([a != b for a, b in pairwise(names)] or [0])
-    if changes == 1 or all(word.startswith("(") for (word,) in words):
-        return _on_grid(times, words) or _until_next(times, words, end)
     if grid := _on_grid(times, words):
         return grid
+    alternates = len(names) > 1 and all(first != second for first, second in pairwise(names))
+    if alternates or all(word.startswith("(") for (word,) in words):
+        return _until_next(times, words, end)
     raise InputError(f"{path}: its events need a `duration` or an `end`, in seconds")
 
 

@@ -1,5 +1,7 @@
 """Episodes, and each event's burden."""
 
+from typing import Any
+
 import numpy as np
 
 from physiohmm.arrays import Booleans
@@ -53,7 +55,7 @@ def step_burdens(steps: Annotations, analysed: Booleans) -> dict[str, float]:
     labels = np.where(analysed, steps.labels, -1)
     total = float(steps.durations[labels >= 0].sum() / 60)
     found = joined(Annotations(steps.onsets, steps.durations, labels, steps.names))
-    measures = {}
+    measures: dict[str, Any] = {}
     for label, name in enumerate(steps.names[1:], 1):
         minutes = found.durations[found.labels == label] / 60
         measures |= {

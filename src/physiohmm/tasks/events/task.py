@@ -109,7 +109,8 @@ class EventsTask(TabularTask):
             ecg = standard_ecg(lead := recording.ecg[0])
             name = ecg_quality(lead, ecg).name
             beats = beats_in(ecg) if beats is None else beats
-        assert beats is not None
+        if beats is None:
+            raise InputError("finding events needs beat times, or a channel named under `ecg`")
         table = heart_table(beats, onsets, epoch, ecg)
         notes = (f"fewer than {FEWEST_INTERVALS} RR intervals",) if table.missing.all() else ()
         return table, [ChannelQuality(name, float(1 - table.missing.mean()), notes)]

@@ -22,7 +22,7 @@ from physiohmm.signals.epochs import sleep_period
 from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import ROLES, Recording
 from physiohmm.signals.table import FeatureTable, Staging
-from physiohmm.tasks.base import Task, Untrained, recording_rng, register_task
+from physiohmm.tasks.base import Untrained, recording_rng, register_task
 from physiohmm.tasks.predictor import Predictor
 from physiohmm.tasks.settings import HYPNOGRAM_OPTIONS
 from physiohmm.tasks.sleep.models import builtin
@@ -31,6 +31,7 @@ from physiohmm.tasks.sleep.models.fusion import Part, fuse
 from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor
 from physiohmm.tasks.sleep.models.stager_kinds import External, Fused, Yasa, stager_fault
 from physiohmm.tasks.sleep.models.stagers import StagerPredictor
+from physiohmm.tasks.tabular import TabularTask
 from physiohmm.tasks.trained import TrainedModel
 
 if TYPE_CHECKING:
@@ -43,14 +44,13 @@ _FEW_SUBJECTS = 10
 
 
 @register_task
-class SleepTask(Task[FeatureTable]):
+class SleepTask(TabularTask):
     name = "sleep"
     roles = ROLES
     sources = ("signal", "features", "beats", "extent")
     options = HYPNOGRAM_OPTIONS | {"compare", "complete", "trim_wake"}
     kinds = (Generative, Hybrid, ScikitLearn, Pretrained, External, Yasa, Fused)
     recommended = Hybrid()
-    has_feature_tables = True
     has_measures = True
 
     @property
@@ -86,9 +86,6 @@ class SleepTask(Task[FeatureTable]):
             return builtin.rate_fault(facts.channels[0].name, facts.channels[0].rate)
         return super().recording_fault(model, facts)
 
-    def needs_channels(self, sample: Sample) -> bool:
-        return not (sample.beats or sample.features)
-
     def n_state_groups(self, model: Trained) -> int:
         return 1 if isinstance(model, Generative) and not model.supervised else len(self.labels)
 
@@ -97,41 +94,21 @@ class SleepTask(Task[FeatureTable]):
         return lights_fault((sample.lights_off, sample.lights_on), *facts.span, self.settings.epoch)
 
     def read(self, sample: Sample, notes: list[str]) -> Recording:
-        from physiohmm.io.features import read_features
-
-        if not sample.has_data:
-            from physiohmm.tasks.sleep.external import bare_epochs
-
-            files = sample.paths(["annotation"])
-            scored = [self.read_hypnogram(path, onsets=None) for path in files]
-            return bare_epochs(sample, scored, self.settings, self.stages)
-        if not sample.features:
+        if sample.has_data:
             return super().read(sample, notes)
-        table, left_out = read_features(sample.features, self.settings.epoch)
-        notes += left_out
-        if not (sample.signal or sample.beats):
-            return Recording(len(table.onsets) * self.settings.epoch, features=table)
-        recording = replace(super().read(sample, notes), features=table)
-        if sample.signal:
-            return recording
-        end = table.onsets[-1] + self.settings.epoch  # Beat times do not say when a recording ends.
-        return replace(recording, duration=max(recording.duration, end))
+        from physiohmm.tasks.sleep.external import bare_epochs
 
-    def extract_features(self, recording: Recording) -> tuple[FeatureTable, list[ChannelQuality]]:
-        from physiohmm.io.features import joined_features, table_quality
+        scored = [self.read_hypnogram(path, onsets=None) for path in sample.paths(["annotation"])]
+        return bare_epochs(sample, scored, self.settings, self.stages)
 
-        given, epoch = recording.features, self.settings.epoch
-        if given and not recording.channels and recording.beats is None:
-            return given, table_quality(given)
-
+    def measure_features(self, recording: Recording) -> tuple[FeatureTable, list[ChannelQuality]]:
         from physiohmm.signals.spectrogram import spectrogram
         from physiohmm.tasks.sleep.features.extract import features_and_quality
 
+        epoch = self.settings.epoch
         table, qualities = features_and_quality(recording, epoch)
         if recording.eeg:
             table = replace(table, spectrogram=spectrogram(recording.eeg[0], table.onsets, epoch))
-        if given:
-            return joined_features(table, given, epoch), qualities + table_quality(given)
         return table, qualities
 
     def feature_versions(self, feature_names: Sequence[str]) -> dict[str, int]:

@@ -20,6 +20,7 @@ _PERIODS = (20, 100)  # seconds
 _BREATHING = (0.15, 0.6)  # Hz
 _RESOLUTION = 1e-3  # relative change in an interval; added under logs, as a paced heart has none
 _PIECE = 30  # seconds
+_SIDES = {"before": -30, "during": 0, "after": 30}  # seconds from the step's middle
 _STEPS_AT_ONCE = 512
 
 
@@ -35,7 +36,7 @@ def cycle_columns(beats: Floats, middles: Floats) -> dict[str, Floats]:
         return {name: cut(values, starts, round(seconds * RATE)) for name, values in series.items()}
 
     def measured(middles: Floats) -> dict[str, Floats]:
-        columns = {}
+        columns: dict[str, Floats] = {}
         for seconds in WINDOWS:
             around = windows(middles, -seconds / 2, seconds)
             measures = _moments(**around) | _spectrum(**around)
@@ -48,7 +49,12 @@ def cycle_columns(beats: Floats, middles: Floats) -> dict[str, Floats]:
         return columns
 
     parts = list(map(measured, blocks))
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    for name, values in _waveform(**series).items():
+        for side, lag in _SIDES.items():
+            places = np.rint((middles + margin + lag) * RATE).astype(int)
+            columns[f"hrv_{name}_{side}"] = values[places]
+    return columns
 
 
 def _series(beats: Floats, times: Floats) -> dict[str, Floats]:
@@ -67,6 +73,31 @@ def _series(beats: Floats, times: Floats) -> dict[str, Floats]:
         "cycles": gaussian_filter1d(log_rr, 2 * RATE) - gaussian_filter1d(log_rr, 25 * RATE),
         "rsa": np.log(gaussian_filter1d(breathing**2, 2.5 * RATE) + _RESOLUTION**2) / 2,
     }
+
+
+def _waveform(log_rr: Floats, cycles: Floats, rsa: Floats) -> dict[str, Floats]:
+    """Running means (time,) that tell each cycle's shape, and where in it the RSA peaks."""
+    from scipy.ndimage import gaussian_filter1d
+    from scipy.signal import hilbert
+
+    def smoothed(values: Floats, seconds: float) -> Floats:
+        return np.asarray(gaussian_filter1d(values, seconds * RATE))
+
+    level = cycles / (np.sqrt(smoothed(cycles**2, 150)) + _RESOLUTION)
+    slope, depth = 3 * RATE * np.gradient(level), rsa - smoothed(rsa, 60)
+    phase = np.angle(hilbert(level))
+    products = {
+        "amplitude": level**2,
+        "asymmetry": level**3,
+        "slope_asymmetry": slope**3,
+        "acceleration": np.minimum(slope, 0) ** 2,
+        "rsa_asymmetry": depth**3,
+        "rsa_slope_asymmetry": (3 * RATE * np.gradient(smoothed(depth, 1.5))) ** 3,
+    }
+    for harmonic in (1, 2):
+        products[f"rsa_cos{harmonic}"] = depth * np.cos(harmonic * phase)
+        products[f"rsa_sin{harmonic}"] = depth * np.sin(harmonic * phase)
+    return {name: np.arcsinh(smoothed(values, 15)) for name, values in products.items()}
 
 
 def _swing(log_rr: Floats, cycles: Floats, rsa: Floats) -> dict[str, Floats]:

@@ -4,22 +4,21 @@ from collections.abc import Container
 
 import numpy as np
 
-from physiohmm.arrays import Booleans, Floats
+from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.evaluation.matching import within
 from physiohmm.signals.ecg import too_fast, unusable_spans
 from physiohmm.signals.ecg_quality import FASTEST_HEART
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.events.features.cycles import cycle_columns
-from physiohmm.tasks.events.features.morphology import alike_neighbours, p_wave_recurrence
+from physiohmm.tasks.events.features.morphology import p_wave_recurrence, underlying_regularity
 from physiohmm.tasks.events.features.rhythm import rhythm_columns
 
 PREFIXES = ("rr_", "hrv_")
-P_WAVES = "p_wave_recurrence"
+P_WAVES, REGULARITY = "p_wave_recurrence", "underlying_regularity"
 FEWEST_INTERVALS = 24  # Fewer do not tell a chaotic rhythm from a few ectopic beats.
 LONGEST_INTERVAL = 3.0  # seconds; a longer one is more often lost signal than a pause
 _LEAST_COVER = 0.5  # share of a step
-_LEAST_ALIKE, _NEARBY = 0.15, 33  # share of so many intervals
 
 
 def heart_table(
@@ -48,13 +47,12 @@ def heart_table(
     if len(intervals) >= 10 and (rate := 60 / float(np.median(intervals))) > FASTEST_HEART:
         raise InputError(too_fast("in the beat times", rate))
     whole = (intervals <= LONGEST_INTERVAL) & (np.diff(unusable[:, 0].searchsorted(beats)) == 0)
-    columns = {P_WAVES: np.full(len(onsets), np.nan)}
-    seen = whole
+    columns = {name: np.full(len(onsets), np.nan) for name in (P_WAVES, REGULARITY)}
     if ecg is not None and whole.sum() >= FEWEST_INTERVALS:
         columns[P_WAVES] = p_wave_recurrence(ecg, beats, middles)
-        seen = _without_odd_beats(whole, alike_neighbours(ecg, beats))
+        columns[REGULARITY] = underlying_regularity(ecg, beats, whole, middles)
     if "rr_" in prefixes:
-        columns |= rhythm_columns(beats[1:][seen], intervals[seen], middles)
+        columns |= rhythm_columns(beats[1:][whole], intervals[whole], middles)
     if "hrv_" in prefixes:
         columns |= cycle_columns(beats, middles)
     values = np.column_stack(list(columns.values())).astype(np.float32)
@@ -65,14 +63,3 @@ def heart_table(
         seconds = np.interp(onsets + epoch, beats, covered) - np.interp(onsets, beats, covered)
         values[seconds < _LEAST_COVER * epoch] = np.nan
     return FeatureTable(onsets, values, tuple(columns), beats=beats, unusable_ecg=unusable)
-
-
-def _without_odd_beats(whole: Booleans, alike: Booleans) -> Booleans:
-    """The intervals between beats of one shape, which show the rhythm beneath ventricular ectopy.
-
-    Where hardly any are left, as in bigeminy, all count.
-    """
-    from scipy.ndimage import uniform_filter1d
-
-    kept = whole & (alike | (uniform_filter1d(1.0 * alike, _NEARBY) < _LEAST_ALIKE))
-    return kept if kept.sum() >= FEWEST_INTERVALS else whole

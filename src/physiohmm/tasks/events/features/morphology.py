@@ -5,19 +5,57 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.signals.ecg import RATE
 from physiohmm.signals.epochs import cut
+from physiohmm.tasks.events.features.rhythm import RESOLUTION
 
 _BEATS = 12  # that are compared, which is what a 10 s ECG holds
+_BEATS_TOGETHER = 256  # a few minutes, over which the usual shape holds
+_CHANGES = 12
+_KEPT, _NEARBY = (0.05, 0.9), 33  # shares of so many intervals
 _SPAN = (-0.28, -0.07)  # seconds from the R peak
-_QRS = (-0.06, 0.08)
+_QRS = (-0.1, 0.16)
 _CLEAR = 0.55  # seconds after a beat, by when its T wave has left the next P wave's span
-_SAME_QRS = 0.8  # correlation
+_SAME_QRS = 0.9  # correlation
 _LEAST_PAIRS = 6
 
 
-def alike_neighbours(ecg: Floats, beats: Floats) -> Booleans:
-    """(beats - 1,) whether each QRS complex in a standard ECG (time,) looks like the next."""
-    complexes = _shapes(ecg, beats, _QRS)
-    return np.asarray((complexes[1:] * complexes[:-1]).sum(axis=1) >= _SAME_QRS)
+def underlying_regularity(ecg: Floats, beats: Floats, whole: Booleans, middles: Floats) -> Floats:
+    """How regular the rhythm is beneath any ventricular ectopy.
+
+    Parameters
+    ----------
+    ecg : ndarray, shape (time,)
+        In standard form.
+    beats : ndarray, shape (beats,)
+    whole : ndarray, shape (beats - 1,)
+        True for an RR interval that spans no lost signal.
+    middles : ndarray, shape (steps,)
+        Times in seconds.
+
+    Returns
+    -------
+    ndarray, shape (steps,)
+        Minus the log of the median relative change from one interval between usual beats to the
+        next. It is NaN where there is no ectopy, or too much to leave such intervals.
+    """
+    from scipy.ndimage import median_filter, uniform_filter1d
+
+    is_usual = _has_usual_shape(ecg, beats)
+    kept = whole & is_usual[1:] & is_usual[:-1]
+    if kept.sum() < _CHANGES:
+        return np.full(len(middles), np.nan)
+    changes = median_filter(np.abs(np.diff(np.log(np.diff(beats)[kept]))), _CHANGES)
+    regularity = np.interp(middles, beats[1:][kept][1:], -np.log(changes + RESOLUTION))
+    share = np.interp(middles, beats[1:], uniform_filter1d(1.0 * kept, _NEARBY))
+    return np.where((share > _KEPT[0]) & (share < _KEPT[1]), regularity, np.nan)
+
+
+def _has_usual_shape(ecg: Floats, beats: Floats) -> Booleans:
+    """(beats,) whether each QRS complex of a standard ECG has the commonest shape nearby."""
+    complexes, usual = np.nan_to_num(_shapes(ecg, beats, _QRS)), []
+    for block in np.array_split(complexes, 1 + len(beats) // _BEATS_TOGETHER):
+        alike = block @ block.T >= _SAME_QRS
+        usual.append(alike[alike.sum(axis=1).argmax()])
+    return np.concatenate(usual)
 
 
 def p_wave_recurrence(ecg: Floats, beats: Floats, middles: Floats) -> Floats:

@@ -1,8 +1,7 @@
 """How irregular the RR intervals are, and in what way. No interval is cleaned away.
 
-All measures are relative, so the heart rate itself plays no part. Ectopic beats make a rhythm
-irregular too, but they leave some intervals alike and repeat their patterns. Fibrillation does
-neither, so low quantiles and recurrence tell the two apart.
+Ectopic beats make a rhythm irregular too, but they leave some intervals alike and repeat their
+patterns. Fibrillation does neither, so low quantiles and recurrence tell the two apart.
 """
 
 import numpy as np
@@ -14,7 +13,7 @@ from physiohmm.signals.epochs import cut
 WINDOWS = {"13": (-6, 6), "33": (-16, 16), "65": (-32, 32), "before": (-19, 1), "after": (-1, 19)}
 _QUANTILES = (0.1, 0.25, 0.5, 0.8)
 _TOLERANCES = (0.02, 0.06)  # relative differences within which two intervals are alike
-_RESOLUTION = 0.004  # relative; about that of a beat's time
+RESOLUTION = 0.004  # relative; about that of a beat's time
 _FEWEST = 4  # intervals that the measures need
 _STEPS_AT_ONCE = 256
 
@@ -41,18 +40,19 @@ def rhythm_columns(ends: Floats, intervals: Floats, middles: Floats) -> dict[str
 def _irregularity(log_rr: Floats) -> dict[str, Floats]:
     """Measures (steps,) of log RR intervals (steps, intervals)."""
     shortest, short, median, long, longest = _quantiles(log_rr, (0.05, 0.25, 0.5, 0.75, 0.95))
-    spread = long - short + _RESOLUTION
+    spread = long - short + RESOLUTION
     centred = log_rr - log_rr.mean(axis=1, keepdims=True)
-    variance = (centred**2).mean(axis=1) + _RESOLUTION**2
+    variance = (centred**2).mean(axis=1) + RESOLUTION**2
     measures = {
+        "median": median,
         "iqr": np.log(spread),
-        "short_tail": np.log((median - shortest + _RESOLUTION) / spread),
-        "long_tail": np.log((longest - median + _RESOLUTION) / spread),
+        "short_tail": np.log((median - shortest + RESOLUTION) / spread),
+        "long_tail": np.log((longest - median + RESOLUTION) / spread),
     }
     for lag in (1, 2, 3):
         changes = _quantiles(np.abs(log_rr[:, lag:] - log_rr[:, :-lag]), _QUANTILES)
         for share, change in zip(_QUANTILES, changes, strict=True):
-            measures[f"change{lag}_q{100 * share:.0f}"] = np.log(change + _RESOLUTION)
+            measures[f"change{lag}_q{100 * share:.0f}"] = np.log(change + RESOLUTION)
         measures[f"correlation{lag}"] = (centred[:, lag:] * centred[:, :-lag]).mean(1) / variance
     return measures | _recurrence(log_rr, spread)
 
@@ -72,7 +72,7 @@ def _recurrence(log_rr: Floats, spread: Floats) -> dict[str, Floats]:
         measures[f"recurrence{name}"] = np.log(alike_pairs / size**2)
         measures[f"sample_entropy{name}"] = np.log(alike.sum(axis=1) / alike_pairs)
     for name, patterns in (("pair", pairs), ("triple", triples)):
-        near, usual = _quantiles(patterns.min(axis=2), (0.25, 0.5)) + _RESOLUTION
+        near, usual = _quantiles(patterns.min(axis=2), (0.25, 0.5)) + RESOLUTION
         measures[f"nearest_{name}"] = np.log(near)
         measures[f"nearest_{name}_over_iqr"] = np.log(usual / spread)
     return measures

@@ -56,12 +56,13 @@ def with_ectopy(intervals: Floats, rng: np.random.Generator) -> Floats:
     None of these is fibrillation, and none ends it, so every label still holds.
     """
     changed = intervals.copy()
-    lengths = np.exp(rng.uniform(*np.log(_STRETCHES), len(changed) // _STRETCHES[0]))
+    shortest, longest = np.log(_STRETCHES)
+    lengths = np.exp(rng.uniform(shortest, longest, len(changed) // _STRETCHES[0]))
     for stretch in filter(len, np.split(changed, lengths.cumsum().astype(int))):
-        stretch *= np.exp(rng.normal(0, 0.25))
-        if rng.random() < 0.3:
+        stretch *= np.exp(rng.normal(0, 0.2))
+        if rng.random() < 0.4:
             _add_sinus_arrhythmia(stretch, rng)
-        for _ in range(rng.choice(3, p=[0.2, 0.55, 0.25])):
+        for _ in range(rng.choice(3, p=[0.35, 0.45, 0.2])):
             _add_focus(stretch, rng)
         if rng.random() < 0.15:  # Blocked beats, or beats that the detector missed.
             missed = rng.random(len(stretch)) < rng.uniform(0, 0.3)
@@ -70,8 +71,16 @@ def with_ectopy(intervals: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _add_sinus_arrhythmia(intervals: Floats, rng: np.random.Generator) -> None:
-    breath = np.cumsum(rng.normal(2 * np.pi / rng.uniform(3, 10), 0.3, len(intervals)))
-    intervals *= np.exp(rng.uniform(0.02, 0.15) * np.sin(breath))
+    """In place: a slow heart that follows uneven breaths, as a young or resting person's does."""
+    from scipy.signal import lfilter
+
+    intervals *= rng.uniform(0.8, 1.35) / np.median(intervals)
+    # Resonances of a second-order autoregression, for the breaths and for Mayer waves.
+    for period, depth in ((rng.uniform(2.6, 6), 0.11), (rng.uniform(8, 15), 0.06)):
+        angle, radius = 2 * np.pi * np.median(intervals) / period, rng.uniform(0.55, 0.95)
+        poles = [1, -2 * radius * np.cos(angle), radius**2]
+        wave = lfilter([1], poles, rng.standard_normal(len(intervals) + 20))
+        intervals *= np.exp(depth * rng.random() * wave[20:] / wave.std())
 
 
 def _add_focus(intervals: Floats, rng: np.random.Generator) -> None:
@@ -79,12 +88,13 @@ def _add_focus(intervals: Floats, rng: np.random.Generator) -> None:
     count, between = len(intervals), np.exp(rng.uniform(0, np.log(20)))
     together = 1.0 if rng.random() < 0.6 else rng.uniform(1, 3)
     lengths = rng.geometric(1 / np.array([between, together]), (count, 2))
-    if rng.random() < 0.3:  # Bigeminy, trigeminy and so on, now and then broken.
-        lengths[rng.random(count) < 0.8, 0] = rng.integers(1, 4)
+    if rng.random() < 0.4:  # Bigeminy, trigeminy and so on, now and then broken.
+        lengths[rng.random(count) < rng.uniform(0.7, 1), 0] = rng.choice([1, 1, 2, 3])
     ectopic = np.repeat(np.arange(2 * count) % 2 == 1, lengths.ravel())[:count]
     after = np.append(False, ectopic[:-1]) & ~ectopic
     coupling = rng.uniform(0.5, 0.88) * np.exp(rng.normal(0, rng.uniform(0.01, 0.12), count))
     # A ventricular beat's pause makes up for all of its earliness, and an atrial one's for a part.
     compensation = 1.0 if rng.random() < 0.5 else rng.uniform(0, 0.8, count) * rng.random()
     intervals[ectopic] *= coupling[ectopic]
-    intervals[after] *= (1 + compensation * (1 - np.roll(coupling, 1)))[after]
+    pause = 1 + compensation * (1 - np.roll(coupling, 1))
+    intervals[after] *= (pause * np.exp(rng.normal(0, rng.uniform(0, 0.15), count)))[after]

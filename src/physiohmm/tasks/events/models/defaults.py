@@ -21,10 +21,11 @@ from physiohmm.models.settings import Generative, Hybrid
 from physiohmm.models.training_set import TrainingSet
 from physiohmm.quantization.projection import fit_scaling
 from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.events.features.extract import FEWEST_INTERVALS, P_WAVES, PREFIXES
+from physiohmm.tasks.events.features.extract import FEWEST_INTERVALS, P_WAVES, PREFIXES, REGULARITY
 from physiohmm.tasks.events.known import AF, KnownEvent, only_known
 from physiohmm.tasks.events.models.augmentation import augmented
-from physiohmm.tasks.events.models.predictor import EventPredictor, PWaveEvidence, Recordings
+from physiohmm.tasks.events.models.predictor import EventPredictor, Recordings
+from physiohmm.tasks.events.models.signs import RECURRING_P_WAVES, REGULAR_BENEATH_ECTOPY
 
 _GENERATIVE = {
     "states": 2,
@@ -32,6 +33,7 @@ _GENERATIVE = {
     "components": 1,
     "covariance": "full",
 }
+_SIGNS = (RECURRING_P_WAVES, REGULAR_BENEATH_ECTOPY)
 _REACH = 3  # steps
 _UPDATES, _MOST_PASSES = 400, 60
 _AUGMENTED_STEPS, _MOST_COPIES = 100_000, 4
@@ -68,7 +70,7 @@ def new_event_predictor(
         # Fibrillation may last a whole recording, whose median then says nothing of the patient.
         fewest_steps=0 if event is AF else int(np.clip(shortest // 2, 1, _STEPS_FOR_A_MEDIAN)),
         reach=_REACH if settings.context and not isinstance(settings, Hybrid) else 0,
-        p_waves=PWaveEvidence() if event is AF and P_WAVES not in names else None,
+        signs=tuple(sign for sign in _SIGNS if event is AF and sign.feature not in names),
     )
     if not isinstance(settings, Generative):
         unscaled = predictor.training_set(recordings, labels)
@@ -84,7 +86,7 @@ def _usual_features(table: FeatureTable, event: KnownEvent | None) -> tuple[str,
     """All, but for the measured ones in which a known event does not show."""
     if event is None:
         return table.names
-    others = (P_WAVES, *(prefix for prefix in PREFIXES if prefix != event.prefix))
+    others = (P_WAVES, REGULARITY, *(prefix for prefix in PREFIXES if prefix != event.prefix))
     return tuple(name for name in table.names if not name.startswith(others))
 
 

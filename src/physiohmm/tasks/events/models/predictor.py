@@ -10,7 +10,7 @@ from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
 from physiohmm.io.archive import stored
 from physiohmm.io.records import Example, labels_of
-from physiohmm.markov.probability import log, log_softmax
+from physiohmm.markov.probability import log_softmax
 from physiohmm.models.calibration import (
     Calibration,
     Opinions,
@@ -25,7 +25,7 @@ from physiohmm.models.training_set import Mapped, TrainingSet, with_context
 from physiohmm.quantization.projection import Projection
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.table import FeatureTable, column_quantiles
-from physiohmm.tasks.events.features.extract import P_WAVES
+from physiohmm.tasks.events.models.signs import Sign
 from physiohmm.tasks.predictor import Predictor
 from physiohmm.wording import counted
 
@@ -33,32 +33,6 @@ Recordings = Sequence[Example[FeatureTable]]
 
 _SAMPLED_PATHS = 200
 _NO_LOOKS = np.full(1, np.nan)
-
-
-@stored
-@dataclass(frozen=True)
-class PWaveEvidence:
-    """Recurring P waves speak against atrial fibrillation. Their absence may be only noise.
-
-    The defaults are those of a logistic regression with balanced classes, on the four leads of
-    LUDB's 200 ECGs, of which 15 show fibrillation.
-
-    Attributes
-    ----------
-    threshold : float
-        The recurrence above which the odds of fibrillation fall.
-    slope : float
-        By how much their log falls for each unit.
-    """
-
-    threshold: float = 0.81
-    slope: float = 5.9
-
-    def __call__(self, probabilities: Floats, recurrence: Floats) -> Floats:
-        """(steps, 2) probabilities of none and AF, given the `recurrence` (steps,) too."""
-        nearby = with_context(recurrence[:, None], 1)[:, 1]
-        against = self.slope * np.fmax(nearby - self.threshold, 0)
-        return np.asarray(np.exp(log_softmax(log(probabilities) + np.outer(against, [1, 0]))))
 
 
 @stored
@@ -76,7 +50,8 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         labels no recording with fewer usable steps than this.
     reach : int
         Each step comes with the mean of so many on either side.
-    p_waves : PWaveEvidence or None
+    signs : tuple of Sign
+        Applied after calibration, wherever an ECG shows them.
     change_penalty : float
         What a change of label costs on the Viterbi path through the calibrated log-probabilities.
     scaling : Projection or None
@@ -90,7 +65,7 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     names: tuple[str, ...]
     fewest_steps: int
     reach: int
-    p_waves: PWaveEvidence | None
+    signs: tuple[Sign, ...]
     change_penalty: float = 1.0
     scaling: Projection | None = None
     calibration: Calibration | None = None
@@ -126,8 +101,9 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         assert self.path_model is not None
         opinions, missing = self._opinions(features)
         probabilities = self._calibrated(opinions, missing)
-        if self.p_waves and P_WAVES in features.names:
-            probabilities = self.p_waves(probabilities, features.values_of([P_WAVES])[:, 0])
+        for sign in self.signs:
+            if sign.feature in features.names:
+                probabilities = sign(probabilities, features)
         decoded = {
             "viterbi": penalised_path(probabilities, self.change_penalty),
             "posterior": probabilities.argmax(axis=1),
@@ -150,7 +126,8 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         """And which steps (steps,) are missing."""
         sequence = self.sequence(features)
         scores = np.dstack(lattice_opinions(self.estimator.lattice(sequence)))
-        return Opinions(scores, np.empty((len(scores), 0), bool)), np.isnan(sequence).all(axis=1)
+        missing = np.asarray(np.isnan(sequence).all(axis=1))
+        return Opinions(scores, np.empty((len(scores), 0), bool)), missing
 
     def _calibrated(self, opinions: Opinions, missing: Booleans) -> Floats:
         """(steps, labels). Missing steps keep the chain's guess, which is the first opinion."""
@@ -189,8 +166,11 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         ]
         if self.reach:
             sentences.append("Each step came with the mean of its neighbours.")
-        if self.p_waves:
-            sentences.append("Where an ECG showed recurring P waves, they lowered the odds of AF.")
+        if self.signs:
+            sentences.append(
+                "Where an ECG showed recurring P waves, or a regular rhythm beneath ventricular "
+                "ectopy, the odds of AF were lowered."
+            )
         if self.path_model and self.path_model.n_subjects:
             sentences.append(
                 "Its probabilities and sampled paths were calibrated on out-of-fold predictions "

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats, Integers
-from physiohmm.io.records import Example
+from physiohmm.io.records import Example, labels_of
 from physiohmm.models.calibration import Opinions, fit_calibration
 from physiohmm.models.path_fitting import ScoredRecording, fit_path_model
 from physiohmm.models.path_model import looks_of
 from physiohmm.models.training_set import count_labelled
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.models.inputs import Inputs
-from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor, labels_of
+from physiohmm.tasks.sleep.models.predictor import Nights, SleepPredictor
 
 _MOST_SUBJECTS = 60
 _EPOCHS_PER_SUBJECT = 3000  # No further night of a subject is taken after so many.

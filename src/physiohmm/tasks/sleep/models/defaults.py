@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from physiohmm.arrays import Floats
+from physiohmm.io.features import matching_features
+from physiohmm.io.records import labels_of
 from physiohmm.io.stages import StageSet
 from physiohmm.models.classifiers.ensemble import Ensemble
 from physiohmm.models.classifiers.scikit_learn import ScikitLearn
@@ -20,14 +22,13 @@ from physiohmm.quantization.projection import fit_scaling
 from physiohmm.tasks.predictor import AnyEstimator
 from physiohmm.tasks.sleep.models import builtin
 from physiohmm.tasks.sleep.models.augmentation import shortened_or_with_lost_channels
-from physiohmm.tasks.sleep.models.inputs import fit_inputs, matching_features
+from physiohmm.tasks.sleep.models.inputs import fit_inputs
 from physiohmm.tasks.sleep.models.novelty import fit_novelty
 from physiohmm.tasks.sleep.models.predictor import (
     CHANGE_PENALTY,
     Nights,
     SleepPredictor,
     Start,
-    labels_of,
 )
 
 _REACH = 3  # epochs

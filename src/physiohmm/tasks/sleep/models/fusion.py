@@ -13,10 +13,10 @@ import numpy as np
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.io.archive import stored
-from physiohmm.io.records import Example
+from physiohmm.io.records import Example, labels_of
 from physiohmm.markov.probability import log_softmax
 from physiohmm.markov.topology import ergodic
-from physiohmm.models.calibration import Calibration, Opinions, floored_log
+from physiohmm.models.calibration import Calibration, Opinions, alone_and_smoothed, floored_log
 from physiohmm.models.estimator import AssembledEstimator, ChainEstimator, Lattice
 from physiohmm.models.hybrid import CountedChain
 from physiohmm.models.path_fitting import fit_path_model
@@ -33,8 +33,6 @@ from physiohmm.tasks.sleep.models.predictor import (
     CHANGE_PENALTY,
     Nights,
     SleepPredictor,
-    alone_and_smoothed,
-    labels_of,
 )
 from physiohmm.tasks.sleep.models.stager_kinds import Fused
 from physiohmm.wording import counted, listed

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +9,7 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
 from physiohmm.io.archive import stored
-from physiohmm.io.tables import column_name
-from physiohmm.signals.table import FeatureTable, channel_columns
+from physiohmm.signals.table import FeatureTable, channel_columns, column_quantiles
 
 _MOST_ROWS = 200_000
 _SKEWED = 0.6
@@ -78,7 +76,7 @@ class Inputs:
     def __call__(self, table: FeatureTable, period: slice = slice(None)) -> Floats:
         """(epochs, inputs), NaN where unknown. The epochs of `period` set the night's own scale."""
         values = self.values(table)
-        low, middle, high = night_quantiles(values[period])
+        low, middle, high = column_quantiles(values[period])
         # A short or one-stage recording has too small a spread, so the usual one weighs in.
         measured = (~self._blanked(self.lost_channels(table)[period])).sum(axis=0)
         weight = measured / (measured + self.prior_epochs)
@@ -89,7 +87,7 @@ class Inputs:
         else:
             relative = (values - middle) / (weight * (high - low) + (1 - weight) * self.spread)
         levels = values[:, self.moves_with_gain]
-        distances = [levels - level for level in night_quantiles(levels[period], self.percentiles)]
+        distances = [levels - level for level in column_quantiles(levels[period], self.percentiles)]
         return np.hstack([values[:, self.plain], *distances, relative])
 
     def lost_channels(self, table: FeatureTable) -> Booleans:
@@ -158,7 +156,7 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
 
     names, stride = tables[0].names, 1 + sum(len(table.onsets) for table in tables) // _MOST_ROWS
     gain = np.isin(names, moving := gain_dependent(names))
-    low, middle, high = night_quantiles(
+    low, middle, high = column_quantiles(
         np.concatenate([table.values_of(names)[::stride] for table in tables])
     )
     tailed = ~gain & (middle > low) & (high + low - 2 * middle > _SKEWED * (high - low))
@@ -166,30 +164,9 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
     origin, seen = np.where(tailed, low - margin, np.inf), np.where(np.isnan(middle), np.inf, 1.0)
     inputs = Inputs(names, moving, ~gain | absolute, origin, margin, seen, ranked)
     inputs = replace(inputs, needs_every_channel=False)
-    spreads = np.array([np.ptp(night_quantiles(inputs.values(t)), axis=0) for t in tables])
-    usual = night_quantiles(np.where(spreads > 0, spreads, np.nan))[1]
+    spreads = np.array([np.ptp(column_quantiles(inputs.values(t)), axis=0) for t in tables])
+    usual = column_quantiles(np.where(spreads > 0, spreads, np.nan))[1]
     return replace(inputs, spread=np.nan_to_num(usual, nan=np.inf))
-
-
-def matching_features(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """The features that fit any pattern, or belong to a channel that one names."""
-    channels, matched = channel_columns(names), set[str]()
-    for typed in patterns:
-        pattern = column_name(typed)
-        found = {name for name in names if fnmatchcase(name, pattern)}
-        found |= {names[place] for place in channels.get(pattern, ()) if pattern}
-        if not found:
-            raise InputError(f"`features`: {typed!r} matches none of {', '.join(names)}")
-        matched |= found
-    return [name for name in names if name in matched]
-
-
-def night_quantiles(values: Floats, percentiles: Sequence[float] = (5, 50, 95)) -> Floats:
-    """(percentiles, features) of what is known in (epochs, features); NaN if nothing is."""
-    ordered = np.sort(values, axis=0)  # NaN sorts last.
-    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
-    ranks = np.round(np.outer(np.divide(percentiles, 100), last)).astype(int)
-    return np.take_along_axis(ordered, ranks, axis=0)
 
 
 def _ranks(values: Floats, period: slice) -> Floats:

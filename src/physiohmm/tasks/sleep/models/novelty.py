@@ -7,8 +7,8 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.io.archive import stored
-from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.sleep.models.inputs import Inputs, night_quantiles
+from physiohmm.signals.table import FeatureTable, column_quantiles
+from physiohmm.tasks.sleep.models.inputs import Inputs
 
 _FEWEST_NIGHTS = 5
 
@@ -29,17 +29,17 @@ class Novelty:
 
 def fit_novelty(inputs: Inputs, tables: Sequence[FeatureTable]) -> Novelty:
     profiles = np.array([_profile(inputs, table) for table in tables])
-    low, centre, high = night_quantiles(profiles)
+    low, centre, high = column_quantiles(profiles)
     spread = np.where(high > low, high - low, np.nan)
     distances = np.array([[_distance(profile, centre, spread)] for profile in profiles])
     # Training nights set the spread themselves, so a new night from the same source lies further.
-    limit = night_quantiles(distances)[2, 0] * (1.3 + 5 / len(tables))
+    limit = column_quantiles(distances)[2, 0] * (1.3 + 5 / len(tables))
     return Novelty(centre, spread, float(limit) if len(tables) >= _FEWEST_NIGHTS else np.nan)
 
 
 def _profile(inputs: Inputs, table: FeatureTable) -> Floats:
     """Each feature's level, apart from the channel's gain, and its reach below and above."""
-    low, middle, high = night_quantiles(inputs.values(table))
+    low, middle, high = column_quantiles(inputs.values(table))
     levels = middle[inputs.plain | ~inputs.moves_with_gain]
     return np.concatenate([levels, middle - low, high - middle])
 

@@ -8,9 +8,14 @@ import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.io.archive import stored
-from physiohmm.io.records import Example
-from physiohmm.markov.probability import log
-from physiohmm.models.calibration import Calibration, Opinions, floored_log
+from physiohmm.io.records import Example, labels_of
+from physiohmm.models.calibration import (
+    Calibration,
+    Opinions,
+    floored_log,
+    lattice_opinions,
+    penalised_path,
+)
 from physiohmm.models.classifiers.ensemble import FEW_LABELS
 from physiohmm.models.estimator import ChainEstimator, Lattice
 from physiohmm.models.hmm import HMMEstimator
@@ -37,7 +42,6 @@ SAMPLED_PATHS = 200
 CHANGE_PENALTY = 0.4
 _FLAG = 4.0  # The value of an input that says yes, well above the noise that training adds.
 _LONG = 480  # epochs. Up to here a network is told the length, on which its scale's worth depends.
-_SMOOTHING = 3  # epochs on either side
 
 
 @stored
@@ -148,11 +152,10 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
 
     def opinions(self, features: FeatureTable, lattice: Lattice) -> Opinions:
         """What calibration weighs: the posterior, each classifier alone and smoothed, any start."""
-        alone = [floored_log(scores) for scores in (lattice.no_chain, *lattice.second_opinions)]
-        scores = [floored_log(lattice.posteriors()), *alone_and_smoothed(alone)]
+        scores = lattice_opinions(lattice)
         if self.start:
             own = features.only(self.inputs.names)
-            scores.append(floored_log(self.start.probabilities(own, alone[0].shape[1])))
+            scores.append(floored_log(self.start.probabilities(own, scores[0].shape[1])))
         return Opinions(np.dstack(scores), self.inputs.lost_channels(features))
 
     def usual_calibration(self, features: FeatureTable, n_labelled: int) -> Calibration:
@@ -256,8 +259,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         if self.change_penalty is None:
             viterbi = places[own.viterbi(own.allowed_states(possible))]
         else:
-            arcs = log(probabilities)[:, None] + self.change_penalty * same
-            viterbi = Lattice.of_arcs(same.mean(axis=0), arcs, probabilities).viterbi()
+            viterbi = penalised_path(probabilities, self.change_penalty)
         return {
             "viterbi": viterbi,
             "posterior": probabilities.argmax(axis=1),
@@ -356,18 +358,3 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         from physiohmm.tasks.sleep.report.models import write_model
 
         write_model(document, data, name, self)
-
-
-def alone_and_smoothed(log_scores: Sequence[Floats]) -> list[Floats]:
-    """Each of the (epochs, labels) arrays, followed by its mean over the neighbouring epochs."""
-    return [
-        half for scores in log_scores for half in np.hsplit(with_context(scores, _SMOOTHING), 2)
-    ]
-
-
-def labels_of(nights: Nights) -> list[Integers]:
-    """Each night's (epochs,) labels, -1 where it has none."""
-    return [
-        night.reference.labels if night.reference else np.full(len(night.features.onsets), -1)
-        for night in nights
-    ]

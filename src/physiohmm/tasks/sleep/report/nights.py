@@ -13,8 +13,7 @@ from physiohmm.reporting.comparison import chosen
 from physiohmm.reporting.data import ReportData
 from physiohmm.reporting.document import Document
 from physiohmm.reporting.plots import draw_signed
-from physiohmm.signals.table import FeatureTable
-from physiohmm.tasks.sleep.models.inputs import night_quantiles
+from physiohmm.signals.table import FeatureTable, column_quantiles
 from physiohmm.tasks.sleep.report import agreement
 from physiohmm.tasks.sleep.report.figure import (
     MOST_COLUMNS,
@@ -88,7 +87,7 @@ def detailed_night(
 def _draw_features(axes: Axes, table: FeatureTable, start: float, end: float) -> str:
     shown = np.unique(np.linspace(0, len(table.names) - 1, _MOST_FEATURES).round().astype(int))
     values = table.values[:: 1 + len(table.onsets) // MOST_COLUMNS, shown].astype(float)
-    low, middle, high = night_quantiles(values)
+    low, middle, high = column_quantiles(values)
     scaled = (values - middle) / np.where(high > low, high - low, np.inf)
     extent = start, end, len(shown) - 0.5, -0.5
     draw_signed(axes, scaled.T, vmin=-0.8, vmax=0.8, extent=extent)
