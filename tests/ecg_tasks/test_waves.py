@@ -26,7 +26,7 @@ from physiohmm.tasks.waves.task import WavesTask
 
 TASK = WavesTask()
 MIXTURE = kinds.Mixture(components=1, restarts=1, max_iterations=3)
-HYBRID = Hybrid(members=2, hidden=32, passes=12)
+HYBRID = Hybrid(members=2, hidden=32, passes=16)
 P, QRS, T = range(3)
 
 

@@ -2,15 +2,16 @@
 
 Each step is embedded on its own, and residual convolutions with growing dilations then look
 further around it. One output scores the step's label, another its label given the previous one.
+A frame network has neither: each of its steps is a frame, and it scores several labels in that.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 
-from physiohmm.arrays import Floats, Integers
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.io.archive import stored
 from physiohmm.markov.probability import log_softmax
 
@@ -18,6 +19,9 @@ _CROP = 96
 _CROPS_AT_ONCE = 16
 STEPS_PER_UPDATE = _CROP * _CROPS_AT_ONCE
 _LEAST_SHARE = 1e-4
+
+_Loss = Callable[[Floats, Integers], tuple[float, Floats]]
+"""From outputs and their rows in the data to a log-likelihood, and minus its gradient."""
 
 
 @dataclass(frozen=True)
@@ -132,19 +136,64 @@ def fit_network(
 ) -> tuple[Network, Floats]:
     """Train on random crops. Returns the network, and its log-likelihood as training went on.
 
-    The optimiser is Muon (Jordan et al., 2024): Nesterov momentum, with each layer's step made
-    nearly orthogonal. Given a `start`, a copy of that is fine-tuned.
+    Given a `start`, a copy of that is fine-tuned.
     """
-    network = deepcopy(start) or _untrained(sequences[0].shape[1], n_labels, config, rng)
-    momenta = [np.zeros_like(layer) for layer in network.layers]
-    crops, likelihoods = _crops(sequences, labels, config, rng), np.zeros(config.updates)
-    masks = _Dropout(network, config.dropout, rng)
-    for update in range(config.updates):
-        inputs, targets = next(crops)
-        outputs, trace = network.run(inputs, masks.draw())
-        likelihoods[update], errors = loss_gradient(outputs, targets, n_labels)
+    n_inputs, n_outputs = sequences[0].shape[1], (1 + n_labels) * n_labels
+    network = deepcopy(start) or _untrained(n_inputs, n_outputs, n_labels, config, rng)
+    missing = np.concatenate([np.isnan(sequence[:, 0]) for sequence in sequences])
+    all_targets = np.where(missing, -1, np.concatenate(labels))
+
+    def loss(outputs: Floats, rows: Integers) -> tuple[float, Floats]:
+        targets = np.where(rows >= 0, all_targets[rows], -1)
+        likelihood, errors = loss_gradient(outputs, targets, n_labels)
         if config.chained:
             errors += config.chained * chained_gradient(outputs, targets, n_labels)[1]
+        return likelihood, errors
+
+    crops = _crops(sequences, all_targets >= 0, config, rng)
+    return network, _optimise(network, crops, loss, config, rng)
+
+
+def fit_frame_network(
+    sequences: Sequence[Floats],
+    labels: Sequence[Integers],
+    n_labels: int,
+    config: TrainingConfig,
+    rng: np.random.Generator,
+) -> tuple[Network, Floats]:
+    """Like `fit_network`, for `sequences` (frames, features) and `labels` (frames, places).
+
+    The outputs of the network's `run` are the logits of each place's labels, one place at a time.
+    """
+    all_targets = np.concatenate(labels)
+    n_outputs = all_targets.shape[1] * n_labels
+    network = _untrained(sequences[0].shape[1], n_outputs, n_labels, config, rng)
+
+    def loss(outputs: Floats, rows: Integers) -> tuple[float, Floats]:
+        return frame_gradient(outputs, np.where(rows[..., None] >= 0, all_targets[rows], -1))
+
+    crops = _crops(sequences, (all_targets >= 0).any(axis=1), config, rng)
+    return network, _optimise(network, crops, loss, config, rng)
+
+
+def _optimise(
+    network: Network,
+    crops: Iterator[tuple[Floats, Integers]],
+    loss: _Loss,
+    config: TrainingConfig,
+    rng: np.random.Generator,
+) -> Floats:
+    """Train in place, and return the mean log-likelihood in up to 20 stretches of the training.
+
+    The optimiser is Muon (Jordan et al., 2024): Nesterov momentum, with each layer's step made
+    nearly orthogonal.
+    """
+    momenta = [np.zeros_like(layer) for layer in network.layers]
+    masks, likelihoods = _Dropout(network, config.dropout, rng), np.zeros(config.updates)
+    for update in range(config.updates):
+        inputs, rows = next(crops)
+        outputs, trace = network.run(inputs, masks.draw())
+        likelihoods[update], errors = loss(outputs, rows)
         progress = (update + 1) / config.updates
         rate = config.rate * min(progress / 0.05, 1.02 - progress)
         parts = zip(network.layers, network.gradients(trace, errors), momenta, strict=True)
@@ -154,7 +203,7 @@ def fit_network(
             weights[:-1] *= 1 - rate * config.decay
             weights -= 0.2 * rate * max(weights.shape) ** 0.5 * direction
     history = [part.mean() for part in np.array_split(likelihoods, min(20, config.updates))]
-    return network, np.array(history)
+    return np.array(history)
 
 
 def updates_for(n_labelled: int, passes: int | None) -> int:
@@ -186,6 +235,18 @@ def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[fl
         if paired:
             errors[given] = wrong / count
     return total, errors.reshape(outputs.shape)
+
+
+def frame_gradient(outputs: Floats, targets: Integers) -> tuple[float, Floats]:
+    """Like `loss_gradient`, for a frame network and `targets` (crops, frames, places)."""
+    # Labels come first, since NumPy is slow to reduce a short last axis.
+    logits = np.ascontiguousarray(outputs.reshape(targets.size, -1).T)
+    logits = logits - logits.max(axis=0)
+    logs = logits - np.log(np.exp(logits).sum(axis=0))
+    right = targets.ravel() == np.arange(len(logs))[:, None]
+    count = max(int(right.sum()), 1)
+    errors = (np.exp(logs) - right) * right.any(axis=0) / count
+    return float(logs[right].sum()) / count, errors.T.reshape(outputs.shape)
 
 
 def chained_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
@@ -231,12 +292,12 @@ def _with_neighbours(state: Floats, dilation: int) -> Floats:
 
 
 def _untrained(
-    n_inputs: int, n_labels: int, config: TrainingConfig, rng: np.random.Generator
+    n_inputs: int, n_outputs: int, n_labels: int, config: TrainingConfig, rng: np.random.Generator
 ) -> Network:
     hidden, channels = config.hidden, config.channels
     shapes = [(n_inputs, hidden, 1.4), (hidden, channels, 1.0)]
     shapes += [(3 * channels, channels, 0.4) for _ in config.dilations]
-    shapes += [(channels, 2 * channels, 1.0), (2 * channels, (1 + n_labels) * n_labels, 0.1)]
+    shapes += [(channels, 2 * channels, 1.0), (2 * channels, n_outputs, 0.1)]
     layers = [
         np.vstack([rng.normal(0, gain / n**0.5, (n, m)), np.zeros(m)]).astype(np.float32)
         for n, m, gain in shapes
@@ -263,17 +324,18 @@ class _Dropout:
 
 def _crops(
     sequences: Sequence[Floats],
-    labels: Sequence[Integers],
+    is_labelled: Booleans,
     config: TrainingConfig,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Floats, Integers]]:
-    """Stretches around random labelled steps, mirrored at the ends and disturbed."""
-    lengths = np.array(list(map(len, labels)))
+    """Stretches around random labelled steps, mirrored at the ends and disturbed.
+
+    Each comes with its rows (crops, time) in the joined sequences, which are -1 where mirrored.
+    """
+    lengths = np.array(list(map(len, sequences)))
     starts = lengths.cumsum() - lengths
-    values, targets = np.concatenate(sequences, dtype=np.float32), np.concatenate(labels)
-    targets = np.where(np.isnan(values[:, 0]), -1, targets)
-    np.nan_to_num(values, copy=False)
-    labelled = np.flatnonzero(targets >= 0)
+    values = np.nan_to_num(np.concatenate(sequences, dtype=np.float32), copy=False)
+    labelled = np.flatnonzero(is_labelled)
     noise = rng.standard_normal((50 * _CROP, values.shape[1]), np.float32)
     while True:
         anchors = rng.choice(labelled, (_CROPS_AT_ONCE, 1))
@@ -285,4 +347,4 @@ def _crops(
         inputs = values[rows] + config.noise * noise[rng.integers(len(noise), size=rows.shape)]
         # People differ by more than epochs do: each crop gets an offset of its own.
         inputs += config.drift * rng.standard_normal((len(rows), 1, values.shape[1]), np.float32)
-        yield inputs, np.where((times >= 0) & (times < length), targets[rows], -1)
+        yield inputs, np.where((times >= 0) & (times < length), rows, -1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from physiohmm.models.classifiers.network import (
     STEPS_PER_UPDATE,
     Network,
     TrainingConfig,
-    fit_network,
+    fit_frame_network,
 )
 from physiohmm.models.curves import TrainingCurve
 from physiohmm.models.hybrid import Classifier, ClassifierFit
@@ -21,34 +20,46 @@ from physiohmm.models.settings import Hybrid
 from physiohmm.models.training_set import TrainingSet
 from physiohmm.quantization.projection import Projection, fit_scaling
 from physiohmm.tasks.waves.cycle import PARTS
-from physiohmm.tasks.waves.features import surroundings
+from physiohmm.tasks.waves.features import STRIDE
 from physiohmm.tasks.waves.models.augmentation import augmented
-
-if TYPE_CHECKING:
-    pass
+from physiohmm.tasks.waves.models.frames import FRAME, frame_inputs
+from physiohmm.tasks.waves.models.released_inputs import surroundings
 
 Data = TrainingSet[Floats]
 Member = tuple[Network, Floats]
 
-STATES_PER_PART = 3
-_AUGMENTED_STEPS = 1_000_000
-_MOST_COPIES = 10
-_UPDATES = 2000
-_STEPS_AT_ONCE = 2000  # so that a network's layers stay in the processor's cache
+# A pass shows each marked step once at each place in a frame, on average.
+_PASSES = 25
+_FEWEST_UPDATES, _MOST_UPDATES = 200, 2000
+_AUGMENTED_STEPS_PER_UPDATE = 1000  # so that each altered frame is seen about six times
+_MOST_AUGMENTED_STEPS = 10_000_000  # to bound the memory
+_EXCERPTS_FOR_SCALING = 200
+_FRAMES_AT_ONCE = 1000  # so that a network's layers stay in the processor's cache
 
 
 @stored
 @dataclass(eq=False, repr=False)
 class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
-    """A sequence is an ECG (time,) without NaN, and its training labels are the cycle's states."""
+    """A sequence is an ECG (time,) without NaN, and its training labels are the cycle's parts.
 
+    Attributes
+    ----------
+    frame : int
+        The steps that a network scores at once. It is 1 in older stored models, which read other
+        inputs.
+    scaling : Projection
+    members : tuple of Network
+    """
+
+    frame: int = 1
     scaling: Projection = field(init=False)
     members: tuple[Network, ...] = field(init=False)
 
     def prepare(self, settings: Hybrid, data: Data, rng: np.random.Generator) -> Data:
-        self.scaling = fit_scaling(
-            np.concatenate([surroundings(ecg)[::7] for ecg in data.sequences])
-        )
+        # Altered copies set the scale, since an input may hardly vary in the recordings alone.
+        chosen = rng.permutation(len(data.sequences))[:_EXCERPTS_FOR_SCALING]
+        copies = [augmented(data.sequences[i], data.labels[i], rng)[0] for i in chosen]
+        self.scaling = fit_scaling(np.concatenate([frame_inputs(ecg)[::3] for ecg in copies]))
         return data
 
     def train_member(
@@ -56,34 +67,39 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
     ) -> Member:
         assert prepared.trusted is not None
         excerpts = list(zip(prepared.sequences, prepared.labels, prepared.trusted, strict=True))
-        copies = min(max(1, _AUGMENTED_STEPS // sum(map(len, prepared.labels))), _MOST_COPIES)
-        inputs, targets = [], []
-        for ecg, states, trusted in excerpts * copies:
-            copy, parts = augmented(ecg, np.where(trusted, states // STATES_PER_PART, -1), rng)
-            inputs.append(self._inputs(copy).astype(np.float16))
-            targets.append(parts)
         updates = _updates(settings, prepared)
-        config = TrainingConfig(settings.hidden, updates, dropout=0.1, drift=0.0, noise=0.1)
-        return fit_network(inputs, targets, len(PARTS), config, rng)
+        n_steps = min(updates * _AUGMENTED_STEPS_PER_UPDATE, _MOST_AUGMENTED_STEPS)
+        copies = max(1, n_steps // sum(map(len, prepared.labels)))
+        inputs, targets = [], []
+        for ecg, marked, trusted in excerpts * copies:
+            copy, parts = augmented(ecg, np.where(trusted, marked, -1), rng)
+            inputs.append(self._inputs(copy).astype(np.float16))
+            parts = np.pad(parts, (0, -len(parts) % FRAME), constant_values=-1)
+            targets.append(parts.reshape(-1, FRAME))
+        config = TrainingConfig(
+            settings.hidden, updates, rate=1.5e-2, dropout=0.1, drift=0.0, channels=40
+        )
+        return fit_frame_network(inputs, targets, len(PARTS), config, rng)
 
     def combine(self, settings: Hybrid, prepared: Data, members: Sequence[Member]) -> ClassifierFit:
         self.members = tuple(network for network, _ in members)
-        passes = round(_updates(settings, prepared) * STEPS_PER_UPDATE / prepared.n_labelled)
         curves = [
             TrainingCurve(history, "scheduled", True, group="network") for _, history in members
         ]
+        passes = round(_updates(settings, prepared) * STEPS_PER_UPDATE / prepared.n_labelled)
         return ClassifierFit(curves, {"passes": passes})
 
     def log_scores(self, sequence: Floats) -> Floats:
         inputs, reach = self._inputs(sequence), sum(self.members[0].dilations)
         padded = np.pad(inputs, ((reach, reach), (0, 0)), mode="edge")
-        scores = np.zeros((len(inputs), len(PARTS)))
-        for first in range(0, len(inputs), _STEPS_AT_ONCE):
-            block = padded[None, first : first + _STEPS_AT_ONCE + 2 * reach]
+        logits = np.zeros((len(inputs), self.frame * len(PARTS)))
+        for first in range(0, len(inputs), _FRAMES_AT_ONCE):
+            block = padded[None, first : first + _FRAMES_AT_ONCE + 2 * reach]
             for network in self.members:
-                outputs = network.run(block)[0][0, reach:-reach, : len(PARTS)]
-                scores[first : first + _STEPS_AT_ONCE] += outputs
-        return log_softmax(scores / len(self.members))
+                outputs = network.run(block)[0][0, reach:-reach, : logits.shape[1]]
+                logits[first : first + _FRAMES_AT_ONCE] += outputs
+        n_steps = -(-len(sequence) // STRIDE)
+        return log_softmax(logits.reshape(-1, len(PARTS))[:n_steps] / len(self.members))
 
     def describe(self, settings: Hybrid) -> str:
         return (
@@ -92,10 +108,11 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
         )
 
     def _inputs(self, ecg: Floats) -> Floats:
+        values = surroundings(ecg) if self.frame == 1 else frame_inputs(ecg)
         centre, spread = self.scaling.centre, self.scaling.spread
-        return np.asarray((surroundings(ecg) - centre.astype("f4")) / spread.astype("f4"))
+        return np.asarray((values - centre.astype("f4")) / spread.astype("f4"))
 
 
 def _updates(settings: Hybrid, data: Data) -> int:
-    updates = -(-(settings.passes or 50) * data.n_labelled // STEPS_PER_UPDATE)
-    return updates if settings.passes else min(max(updates, _UPDATES // 10), _UPDATES)
+    updates = -(-(settings.passes or _PASSES) * data.n_labelled // STEPS_PER_UPDATE)
+    return updates if settings.passes else min(max(updates, _FEWEST_UPDATES), _MOST_UPDATES)

@@ -22,7 +22,8 @@ from physiohmm.tasks.waves.cycle import PARTS, cycle
 from physiohmm.tasks.waves.features import Leads, derivatives
 from physiohmm.tasks.waves.models.delineation import delineate
 from physiohmm.tasks.waves.models.excerpts import marked_excerpts
-from physiohmm.tasks.waves.models.networks import STATES_PER_PART, WaveNetworks
+from physiohmm.tasks.waves.models.frames import FRAME
+from physiohmm.tasks.waves.models.networks import WaveNetworks
 
 if TYPE_CHECKING:
     from physiohmm.reporting.data import ReportData
@@ -39,7 +40,7 @@ _DEFAULTS = {
     "evidence_weight": 0.3,
 }
 _NETWORK_WEIGHT = 0.6
-_STEPS_FOR_HMM, _STEPS_FOR_NETWORKS = 100_000, 400_000
+_STEPS_FOR_HMM, _STEPS_FOR_NETWORKS = 100_000, 1_000_000
 
 
 @stored
@@ -95,13 +96,14 @@ def new_hybrid(
     settings: Hybrid, examples: Sequence[Example[Leads]], rng: np.random.Generator
 ) -> Untrained[Leads]:
     """Networks in front of the cycle, and the marked excerpts that they learn from."""
-    excerpts = marked_excerpts(examples, STATES_PER_PART, _STEPS_FOR_NETWORKS, rng)
-    chain = CountedChain.of(cycle(STATES_PER_PART), len(PARTS), _NETWORK_WEIGHT)
+    excerpts = marked_excerpts(examples, 1, _STEPS_FOR_NETWORKS, rng)
+    # The networks know how long a wave lasts, so more states would only slow the decoding.
+    chain = CountedChain.of(cycle(1), len(PARTS), _NETWORK_WEIGHT)
     data = TrainingSet(
         [excerpt.ecg for excerpt in excerpts],
         [excerpt.states for excerpt in excerpts],
         PARTS,
         trusted=[excerpt.sure for excerpt in excerpts],
     )
-    estimator = HybridEstimator(settings, WaveNetworks(), chain)
+    estimator = HybridEstimator(settings, WaveNetworks(FRAME), chain)
     return WavePredictor(estimator, reads_derivatives=False), data
