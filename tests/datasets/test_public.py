@@ -125,7 +125,7 @@ def test_choosing_subjects(tmp_path):
         ("sleep-edf", {"subjects": ["1"], "cohort": "both"}, "SC401 or ST701"),
         ("slpdb", {"subjects": []}, "empty"),
         ("slpdb", {"cohort": "both"}, "sleep-edf alone"),
-        ("mitdb", {}, "beats, not 'sleep'"),
+        ("mitdb", {}, "beats or events, not 'sleep'"),
     ],
 )
 def test_faulty_choices(tmp_path, name, options, cause):

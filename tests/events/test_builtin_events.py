@@ -100,7 +100,7 @@ def test_the_built_in_models_stay_small():
     assert sum(sizes) < 10_000_000
 
 
-@pytest.mark.parametrize(("record", "least", "most"), [("208", 0, 3), ("210", 95, 100)])
+@pytest.mark.parametrize(("record", "least", "most"), [("208", 0, 10), ("210", 95, 100)])
 def test_real_ectopy_and_fibrillation(real_data, record, least, most):
     recording = physiohmm.read_recording(real_data / f"mitdb/{record}.hea", ecg="MLII")
     ecg = standard_ecg(recording.ecg[0])

@@ -41,6 +41,7 @@ from physiohmm.tasks.waves.features import Leads
 from physiohmm.tasks.waves.task import WavesTask
 
 _REGULAR = 0.06  # the median relative change between RR intervals that sinus rhythm stays below
+_DOUBTFUL_STEPS = 3  # on either side of AF, which is half of the widest window of its features
 _SAME_TIME = 0.98  # of the analysed steps
 
 
@@ -80,13 +81,15 @@ class Holter:
     def fibrillation(self) -> Floats:
         """(spans, 2) the seconds that may be AF, and so give no PR, HRV or S beats.
 
-        An episode's ends are known only to a step, and it may go on through missing steps.
+        An episode's ends may be some steps out, and it may go on through missing steps.
         """
+        from scipy.ndimage import binary_dilation
+
         if self.looks_like_af:
             return np.array([[0, self.classified.duration]])
         steps, missing = self.events["AF"].annotations, self.events["AF"].columns["missing"]
         is_af = steps.labels > 0
-        doubtful = is_af | np.append(is_af[1:], False) | np.append(False, is_af[:-1])
+        doubtful = binary_dilation(is_af, iterations=_DOUBTFUL_STEPS)
         spans = [span for span in runs(doubtful | missing) if is_af[slice(*span)].any()]
         edges = np.append(steps.onsets, self.classified.duration)
         return np.asarray(edges[np.array(spans, int).reshape(-1, 2)])

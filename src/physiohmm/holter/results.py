@@ -66,7 +66,9 @@ class ECGAnalysis:
             burden = burdens(steps)
             row |= {f"{label}_analysed_minutes": burden.pop("analysed_minutes")} | burden
         row |= median_intervals(holter, self.intervals)
-        row |= self.hrv.iloc[0].drop(["onset", "duration"]).to_dict()
+        row |= {
+            name: self.hrv[name].iloc[0] for name in self.hrv.columns.drop(["onset", "duration"])
+        }
         return pd.DataFrame([row | {"notes": " ".join(_notes(holter, row)) or None}])
 
     @property

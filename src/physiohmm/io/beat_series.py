@@ -80,7 +80,7 @@ def _are_times(path: Path, values: Floats) -> bool:
     """Whether a list with no heading holds beat times, and not intervals."""
     known = values[np.isfinite(values)]
     steps = np.diff(known)
-    if not (steps > 0).sum() > _RISING_SHARE * max(np.count_nonzero(steps), len(steps) / 2):
+    if not (steps > 0).sum() > _RISING_SHARE * max(float(np.count_nonzero(steps)), len(steps) / 2):
         return False
     if len(known) >= _FEWEST_RISING or not _unit_of(known) or known.max() > 2 * known.min():
         return True

@@ -3,6 +3,8 @@
 Their margins are fixed, since Matplotlib's layout engine would draw each of them twice.
 """
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -42,9 +44,10 @@ def trends_figure(analysis: ECGAnalysis) -> Figure:
     heights = [1.7, 0.2 * len(lanes), *[0.75] * len(counted)]
     height = sum(heights) + 0.15 * len(heights) + 0.45
     figure = Figure((style.WIDTH, height))
-    margins = {"left": _LEFT, "right": _RIGHT, "top": 1 - 0.1 / height, "bottom": 0.5 / height}
+    margins: dict[str, Any] = {"left": _LEFT, "right": _RIGHT}
+    margins |= {"top": 1 - 0.1 / height, "bottom": 0.5 / height}
     grid = figure.add_gridspec(len(heights), height_ratios=heights, hspace=0.16, **margins)
-    rate_axes, lane_axes, *count_axes = panels = [figure.add_subplot(cell) for cell in grid]
+    rate_axes, lane_axes, *count_axes = panels = list(grid.subplots(squeeze=False).flat)
 
     rates = heart_rates(beats, 60.0)
     middles = np.minimum(60 * np.arange(len(rates)) + 30, beats.duration)
@@ -182,7 +185,7 @@ def _scatter(axes: Axes, x: Floats, y: Floats, kinds: Array) -> None:
     for kind in sorted(_COLOURS, key=lambda kind: -(kinds == kind).sum()):
         if (chosen := kinds == kind).any():
             size = float(np.interp(np.log10(chosen.sum()), [1, 3.3, 5], [4, 2, 0.9]))
-            dots = {"markersize": size, "markeredgewidth": 0, "rasterized": True}
+            dots: dict[str, Any] = {"markersize": size, "markeredgewidth": 0, "rasterized": True}
             axes.plot(x[chosen], y[chosen], "o", color=_COLOURS[kind], **dots)
 
 

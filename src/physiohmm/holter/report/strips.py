@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -141,7 +142,7 @@ def strips_figure(analysis: ECGAnalysis, lead: Channel, strips: list[Strip]) -> 
 def _draw(axes: Axes, analysis: ECGAnalysis, lead: Channel, strip: Strip, bottom: float) -> None:
     beats, top = analysis.holter.beats, bottom + _BOXES_HIGH
     onset = float(np.clip(strip.around - STRIP / 2, 0, max(beats.duration - STRIP, 0)))
-    grid = {"colors": _GRID, "linewidths": 0.5, "clip_on": False, "zorder": 1}
+    grid: dict[str, Any] = {"colors": _GRID, "linewidths": 0.5, "clip_on": False, "zorder": 1}
     axes.vlines(np.linspace(0, STRIP, round(STRIP / _BOX) + 1), bottom, top, **grid)
     axes.hlines(bottom + np.arange(_BOXES_HIGH + 1), 0, STRIP, **grid)
     for start, end in (beats.unusable - onset).clip(0, STRIP):
@@ -161,7 +162,9 @@ def _draw(axes: Axes, analysis: ECGAnalysis, lead: Channel, strip: Strip, bottom
         spans = (spans_of(waves.annotations) - onset).clip(0, STRIP)
         shown = spans[:, 0] < spans[:, 1]
         colours = [style.colour(label) for label in waves.annotations.labels[shown]]
-        axes.hlines(np.full(shown.sum(), bottom + 0.2), *spans[shown].T, colours, linewidth=3)
+        axes.hlines(
+            np.full(shown.sum(), bottom + 0.2), *spans[shown].T, colors=colours, linewidth=3
+        )
 
     axes.text(0, top + 1.15, strip.title, weight="bold")
     when = moment(analysis.holter.start, onset)
