@@ -1,15 +1,18 @@
 """Features that compare a beat's RR intervals and morphology with the patient's other beats.
 
-No label is used.
+No label is used. `describe` joins them to those of the rhythm, the P wave and the contour.
 """
 
 import numpy as np
 
 from physiohmm.arrays import Floats
+from physiohmm.tasks.beats.atrial import atrial_features
+from physiohmm.tasks.beats.contour import contour_features
+from physiohmm.tasks.beats.rhythm import rhythm_features
+from physiohmm.tasks.beats.series import detrended, filled_intervals, likeness, rms, shifted
 from physiohmm.tasks.beats.shapes import QRS, P, T
 
 _N_NEIGHBOURS = 12
-_INTERVALS = (0.15, 3.0)  # seconds; a double mark or a long pause should not sway an average
 
 
 def describe(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> Floats:
@@ -18,26 +21,26 @@ def describe(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> 
 
 
 def named(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> dict[str, Floats]:
-    """Each feature (beats,) under its name."""
+    """Each feature (beats,) under its name. New ones go last, as stored models read the first."""
     features = _timing(before, after) | _morphology(shapes, typical)
     features |= _drift(shapes, features["before/near"])
-    return features | _neighbour_features(shapes, features)
+    features |= _neighbour_features(shapes, features)
+    features |= rhythm_features(before, after) | atrial_features(shapes, before, after)
+    return features | contour_features(shapes)
 
 
 def _timing(before: Floats, after: Floats) -> dict[str, Floats]:
     """Log ratios of RR intervals, which do not depend on the heart rate."""
     from scipy.ndimage import median_filter, percentile_filter, uniform_filter1d
 
-    known = before[np.isfinite(before)]
-    usual = float(np.median(known)) if len(known) else 1.0
-    seconds, next_seconds = (np.nan_to_num(x, nan=usual).clip(*_INTERVALS) for x in (before, after))
+    seconds, next_seconds = filled_intervals(before, after)
     log_before, log_after = np.log(seconds), np.log(next_seconds)
-    jump = log_before - _shifted(log_before, 1)
+    jump = log_before - shifted(log_before, 1)
     features = {
         "pause": log_after - log_before,
         "jump": jump,
-        "previous jump": _shifted(jump, 1),
-        "next jump": _shifted(jump, -2),
+        "previous jump": shifted(jump, 1),
+        "next jump": shifted(jump, -2),
     }
     baselines = {
         "near": np.log(uniform_filter1d(seconds, 11)),
@@ -47,7 +50,7 @@ def _timing(before: Floats, after: Floats) -> dict[str, Floats]:
     }
     for name, baseline in baselines.items():
         features |= {f"before/{name}": log_before - baseline, f"after/{name}": log_after - baseline}
-    features["previous/far"] = _shifted(log_before, 1) - baselines["far"]
+    features["previous/far"] = shifted(log_before, 1) - baselines["far"]
     features["near/far"] = baselines["near"] - baselines["far"]
     # In atrial fibrillation every interval jumps, and an early beat is no ectopic one.
     features["unrest"] = median_filter(np.abs(jump), 31)
@@ -63,23 +66,21 @@ def _morphology(shapes: Floats, typical: Floats) -> dict[str, Floats]:
 
     features: dict[str, Floats] = {}
     for name, part in {"P": P, "QRS": QRS, "T": T}.items():
-        waves, template = _detrended(shapes[:, part], name), _detrended(typical[None, part], name)
-        distance = _rms(waves - template)
-        correlation = (_unit_norm(waves) * _unit_norm(template)).sum(axis=1)
+        waves, template = detrended(shapes[:, part], name), detrended(typical[None, part], name)
+        distance = rms(waves - template)
+        correlation = likeness(waves, template)
         nearby = uniform_filter1d(waves, 15, axis=0)
         features |= {
             f"{name} likeness": correlation,
             f"{name} likeness nearby": median_filter(correlation, 31),
             f"{name} likeness change": correlation - median_filter(correlation, 31),
-            f"{name} size": np.log(_rms(waves) / _rms(template)),
+            f"{name} size": np.log(rms(waves) / rms(template)),
             f"{name} distance": np.log(distance),
             f"{name} oddness": np.log(distance / np.quantile(distance, 0.3)),
             f"{name} local oddness": np.log(distance / median_filter(distance, 15)),
-            f"{name} like previous": (_unit_norm(waves) * _unit_norm(_shifted(waves, 1))).sum(
-                axis=1
-            ),
-            f"{name} like next": (_unit_norm(waves) * _unit_norm(_shifted(waves, -1))).sum(axis=1),
-            f"{name} like nearby": (_unit_norm(waves) * _unit_norm(nearby)).sum(axis=1),
+            f"{name} like previous": likeness(waves, shifted(waves, 1)),
+            f"{name} like next": likeness(waves, shifted(waves, -1)),
+            f"{name} like nearby": likeness(waves, nearby),
         }
     both = np.vstack([shapes, typical])
     slopes = np.diff(both[:, QRS], axis=1)
@@ -87,14 +88,14 @@ def _morphology(shapes: Floats, typical: Floats) -> dict[str, Floats]:
     lags = np.arange(slopes.shape[1]) - slopes.shape[1] / 2
     measures = {
         "width": np.sqrt(shares @ lags**2 + 1e-9),
-        "sharpness": _rms(slopes) / _rms(both[:, QRS]),
+        "sharpness": rms(slopes) / rms(both[:, QRS]),
         "steepest": np.abs(slopes).max(axis=1) + 1e-6,
-        "T/QRS": _rms(both[:, T]) / _rms(both[:, QRS]),
+        "T/QRS": rms(both[:, T]) / rms(both[:, QRS]),
     }
     for name, values in measures.items():
         features |= {name: np.log(values[:-1]), f"{name}/typical": np.log(values[:-1] / values[-1])}
-    features["previous QRS likeness"] = _shifted(features["QRS likeness"], 1)
-    features["next QRS likeness"] = _shifted(features["QRS likeness"], -1)
+    features["previous QRS likeness"] = shifted(features["QRS likeness"], 1)
+    features["next QRS likeness"] = shifted(features["QRS likeness"], -1)
     return features
 
 
@@ -107,12 +108,12 @@ def _drift(shapes: Floats, lateness: Floats) -> dict[str, Floats]:
     neighbours = on_time.take(np.hstack([earlier, later]), mode="clip")
     features: dict[str, Floats] = {}
     for name, part in {"P": P, "QRS": QRS, "T": T}.items():
-        waves = _detrended(shapes[:, part], name)
+        waves = detrended(shapes[:, part], name)
         template = np.median(waves[neighbours], axis=1)
-        distance = _rms(waves - template)
+        distance = rms(waves - template)
         features |= {
-            f"{name} drift likeness": (_unit_norm(waves) * _unit_norm(template)).sum(axis=1),
-            f"{name} drift size": np.log(_rms(waves) / _rms(template)),
+            f"{name} drift likeness": likeness(waves, template),
+            f"{name} drift size": np.log(rms(waves) / rms(template)),
             f"{name} drift oddness": np.log(distance / np.median(distance[neighbours], axis=1)),
         }
     return features
@@ -126,7 +127,7 @@ def _neighbour_features(shapes: Floats, beat_features: dict[str, Floats]) -> dic
         "P": ("before/far", "before/slow", "jump", "pause", "P likeness"),
     }
     for name, part in {"QRS": slice(QRS.start, T.start + 12), "P": P}.items():
-        values = _detrended(shapes[:, part], name)
+        values = detrended(shapes[:, part], name)
         squares = (values**2).sum(axis=1)
         distances = squares[:, None] + squares - 2 * values @ values.T
         count = min(_N_NEIGHBOURS, len(shapes))
@@ -138,23 +139,3 @@ def _neighbour_features(shapes: Floats, beat_features: dict[str, Floats]) -> dic
         if name == "QRS":
             features["kin"] = (distances < 0.2 * squares[:, None]).mean(axis=1)
     return features
-
-
-def _detrended(values: Floats, wave: str) -> Floats:
-    """Without their mean, and for P without the slope that the T wave before it leaves."""
-    from scipy.signal import detrend
-
-    return np.asarray(detrend(values, type="linear" if wave == "P" else "constant"))
-
-
-def _rms(values: Floats) -> Floats:
-    return np.asarray(np.sqrt((values**2).mean(axis=1)) + 1e-4)
-
-
-def _unit_norm(values: Floats) -> Floats:
-    return np.asarray(values / (_rms(values)[:, None] * np.sqrt(values.shape[1])))
-
-
-def _shifted(values: Floats, beats: int) -> Floats:
-    """The values of so many beats earlier."""
-    return values.take(np.arange(len(values)) - beats, axis=0, mode="clip")

@@ -56,11 +56,7 @@ def extract_beats(ecg: Floats, given: Floats | None) -> Beats:
     for rows in filter(len, blocks):
         block = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
         block -= np.median(block, axis=1, keepdims=True)
-        typical = typical_beat(block, before[rows])
-        # Turned so that the typical QRS points up, whichever way the lead was wired.
-        height = np.ptp(typical[QRS]) or 1.0
-        scale = height if typical[QRS].max() >= -typical[QRS].min() else -height
-        block, typical = block / scale, typical / scale
+        block, typical = upright(block, before[rows])
         described = describe(block, typical, before[rows], np.append(before, np.nan)[rows + 1])
         if not context.size:
             context = np.full((len(times), described.shape[1]), np.nan, np.float32)
@@ -75,7 +71,7 @@ def extract_beats(ecg: Floats, given: Floats | None) -> Beats:
 
 
 def _centred(ecg: Floats, marks: Integers) -> Integers:
-    """Marks moved to the centre of their QRS's slopes, since each annotator has its block habit."""
+    """Marks moved to the centre of their QRS's slopes, since each annotator has a habit."""
     lags = np.arange(-_CENTRING, _CENTRING + 1)
     for _ in range(3):
         energy = np.gradient(cut(ecg, marks - _CENTRING, len(lags)), axis=1) ** 2 + 1e-12
@@ -83,8 +79,14 @@ def _centred(ecg: Floats, marks: Integers) -> Integers:
     return marks
 
 
-def typical_beat(shapes: Floats, before: Floats) -> Floats:
-    """(samples,) the median of the beats that came no earlier than most, as ectopic ones do."""
+def upright(shapes: Floats, before: Floats) -> tuple[Floats, Floats]:
+    """`shapes` (beats, samples) and their typical beat, scaled so that its QRS is 1 and points up.
+
+    The typical beat is the median of those that came no earlier than most, as ectopic ones do.
+    """
     known = before[np.isfinite(before)]
     unhurried = before >= np.median(known) if len(known) else np.ones(len(shapes), bool)
-    return np.asarray(np.median(shapes[unhurried], axis=0))
+    typical = np.median(shapes[unhurried], axis=0)
+    height = np.ptp(typical[QRS]) or 1.0
+    scale = height if typical[QRS].max() >= -typical[QRS].min() else -height
+    return shapes / scale, typical / scale

@@ -1,122 +1,121 @@
-"""Data augmentation: training beats put into other rhythms.
+"""Data augmentation: excerpts of the training recordings, put into other rhythms.
 
 A few dozen patients show few kinds of arrhythmia, and trees would learn those patients.
-So stretches of each one's regular rhythm are also re-timed, and their shapes changed to match.
+So excerpts of each one's sinus rhythm are also re-timed, and their shapes changed to match.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle, islice
 
 import numpy as np
 
-from physiohmm.arrays import Booleans, Floats, Integers
-from physiohmm.signals.ecg import RATE
-from physiohmm.tasks.beats.classes import LABELS
+from physiohmm.arrays import Floats
+from physiohmm.models.training_set import TrainingSet
+from physiohmm.tasks.beats.classes import F, N, Q, S, V
 from physiohmm.tasks.beats.features import Beats
-from physiohmm.tasks.beats.shapes import LAGS
+from physiohmm.tasks.beats.models import atrial_rhythms, ventricular_rhythms
+from physiohmm.tasks.beats.models.excerpt import Excerpt, log_uniform
 
-_N, _S, _V = (LABELS.index(label) for label in "NSV")
-_SHARES = (
-    0.45,
-    0.2,
-    0.25,
-    0.1,
-)  # atrial ectopy, fibrillation, ventricular ectopy, sinus arrhythmia
-_SHORTEST, _LENGTH = 30, 400  # beats
+Rhythm = Callable[[Excerpt, np.random.Generator], None]
+DonorRhythm = Callable[[Excerpt, Floats, np.random.Generator], None]
+
+_BEATS_PER_EXCERPT = 24  # labelled beats for each excerpt that is drawn
+_N_EXCERPTS = (32, 3000)  # the fewest and the most
+_SHORTEST = 30  # beats of a recording from which excerpts are drawn
+_LENGTHS = (100, 300)  # beats
+_STRIP_LENGTHS = (8, 20)  # beats, as in an ECG of ten seconds
 _FASTEST = 0.28  # seconds between beats
 _REGULAR = 0.06  # the median change between intervals, below which a rhythm counts as sinus
-_TIMES = LAGS / RATE
-_BEFORE_QRS = np.clip((-0.05 - _TIMES) / 0.03, 0, 1)
+_SHARE_UNCHANGED = 0.1
+_FEWEST_DONATED = 10  # beats
+_PACED_SHARE = 0.1  # of a recording; fewer Q beats are unclassifiable ones, and not paced
 
 
-@dataclass(frozen=True, eq=False)
-class Rhythm:
-    """Successive beats: `shapes` (beats, samples), `intervals` before them and `labels`."""
-
-    shapes: Floats
-    intervals: Floats
-    labels: Integers
-
-    @property
-    def sinus(self) -> Booleans:
-        return np.asarray((self.labels == _N) & (np.roll(self.labels, 1) == _N))
-
-
-def augmented(
-    beats: Beats, labels: Integers, donors: Sequence[Floats], rng: np.random.Generator
-) -> Rhythm | None:
-    """A random stretch in a random rhythm, or None if its own rhythm is not regular.
-
-    Each of `donors` holds the shapes (beats, samples) of one recording's ventricular beats.
-    """
-    rows = np.flatnonzero((labels >= 0) & np.isfinite(beats.intervals))
-    rows = rows[rng.integers(max(len(rows) - _LENGTH, 0) + 1) :][:_LENGTH]
-    run = Rhythm(beats.shapes[rows], beats.intervals[rows], labels[rows])
-    if len(rows) < _SHORTEST or np.median(np.abs(np.diff(np.log(run.intervals)))) > _REGULAR:
-        return None
-    change = rng.choice(len(_SHARES), p=_SHARES)
-    if change == 0:
-        _atrial_ectopy(run, rng)
-    elif change == 1:
-        _fibrillation(run, rng)
-    elif change == 2 and donors:
-        _ventricular_ectopy(run, donors[int(rng.integers(len(donors)))], rng)
-    else:
-        _sinus_arrhythmia(run, rng)
-    np.maximum(run.intervals, _FASTEST, out=run.intervals)
-    _add_previous_t(run, (run.intervals < 0.9 * beats.intervals[rows]) & (run.labels != _V))
-    return run
+def augmented(data: TrainingSet[Beats], rng: np.random.Generator) -> Iterator[Excerpt]:
+    """Excerpts in random rhythms, at random heart rates and at times with noise."""
+    recordings = []
+    for beats, labels in zip(data.sequences, data.labels, strict=True):
+        if (known := (labels >= 0) & np.isfinite(beats.intervals)).sum() >= _SHORTEST:
+            recordings.append(Excerpt(beats.shapes[known], beats.intervals[known], labels[known]))
+    rhythms, weights = zip(*_rhythms(recordings), strict=True)
+    count = int(np.clip(data.n_labelled // _BEATS_PER_EXCERPT, *_N_EXCERPTS))
+    for recording in islice(cycle(recordings), count):
+        excerpt = recording.piece(int(rng.integers(*_LENGTHS)), rng)
+        is_changed = _is_sinus_rhythm(excerpt) and rng.random() > _SHARE_UNCHANGED
+        if is_changed:
+            _change(excerpt, rhythms[rng.choice(len(rhythms), p=weights / np.sum(weights))], rng)
+        excerpt.intervals[:] *= rng.lognormal(0, 0.15)
+        if rng.random() < (0.1 if is_changed else 0.5):
+            _add_noise(excerpt, rng)
+        yield excerpt
+        if rng.random() < 0.5:
+            strip = excerpt.piece(int(rng.integers(*_STRIP_LENGTHS)), rng)
+            strip.intervals[0] = np.nan
+            yield strip
 
 
-def _atrial_ectopy(run: Rhythm, rng: np.random.Generator) -> None:
-    ectopic = _ectopic_beats(run, rng.uniform(0.45, 0.85), rng)
-    gain, shift = rng.uniform(-1, 1.2), int(rng.integers(-5, 6))
-    run.shapes[ectopic] = _with_other_p(run.shapes[ectopic], gain, shift)
-    run.labels[ectopic] = _S
+def _rhythms(recordings: list[Excerpt]) -> list[tuple[Rhythm, int]]:
+    """The rhythms for which the recordings have the beats, and how often each is drawn."""
+    rhythms: list[tuple[Rhythm, int]] = [
+        (atrial_rhythms.atrial_ectopy, 7),
+        (atrial_rhythms.atrial_tachycardia, 2),
+        (atrial_rhythms.sick_sinus, 3),
+        (atrial_rhythms.pauses, 2),
+        (atrial_rhythms.sinus_arrhythmia, 2),
+        (atrial_rhythms.fibrillation, 4),
+        (atrial_rhythms.flutter, 1),
+    ]
+    ventricular, paced = _donors(recordings, V, 0), _donors(recordings, Q, _PACED_SHARE)
+    if ventricular:
+        rhythms.append((partial(_from_donor, ventricular_rhythms.ectopy, ventricular), 5))
+    if ventricular and _donors(recordings, F, 0):
+        rhythms.append((partial(_from_donor, ventricular_rhythms.fusion, ventricular), 1))
+    if paced:
+        rhythms += [
+            (partial(_from_donor, ventricular_rhythms.pacing, paced), 1),
+            (atrial_rhythms.steady_rate, 2),
+        ]
+    if paced and ventricular:
+        rhythms += [
+            (partial(_from_donor, ventricular_rhythms.pacing_with_spikes, ventricular), 3),
+            (partial(_from_donor, ventricular_rhythms.bundle_branch_block, ventricular), 4),
+        ]
+    return rhythms
 
 
-def _ventricular_ectopy(run: Rhythm, donor: Floats, rng: np.random.Generator) -> None:
-    ectopic = _ectopic_beats(run, rng.uniform(0.5, 1.1), rng)
-    gain = np.exp(rng.normal(0, 0.3))
-    run.shapes[ectopic] = gain * donor[rng.integers(len(donor), size=ectopic.sum())]
-    run.labels[ectopic] = _V
+def _donors(recordings: list[Excerpt], label: int, least_share: float) -> list[Floats]:
+    """The shapes (beats, samples) of one class, from each recording that has enough of them."""
+    return [
+        recording.shapes[recording.labels == label]
+        for recording in recordings
+        if (recording.labels == label).sum() >= max(_FEWEST_DONATED, least_share * len(recording))
+    ]
 
 
-def _fibrillation(run: Rhythm, rng: np.random.Generator) -> None:
-    during = run.sinus & (np.arange(len(run.labels)) >= rng.integers(-_LENGTH, _LENGTH // 2))
-    pace, spread = rng.uniform(0.6, 1), rng.uniform(0.12, 0.3)
-    run.intervals[during] *= pace * np.exp(rng.normal(0, spread, during.sum()))
-    phases = rng.uniform(0, 2 * np.pi, (during.sum(), 1))
-    quiver = rng.uniform(0, 0.04) * np.sin(2 * np.pi * rng.uniform(5, 8) * _TIMES + phases)
-    run.shapes[during] = _with_other_p(run.shapes[during], 0, 0) + quiver
+def _from_donor(
+    rhythm: DonorRhythm, donors: list[Floats], excerpt: Excerpt, rng: np.random.Generator
+) -> None:
+    rhythm(excerpt, donors[int(rng.integers(len(donors)))], rng)
 
 
-def _sinus_arrhythmia(run: Rhythm, rng: np.random.Generator) -> None:
-    breath = np.cumsum(rng.normal(2 * np.pi / rng.uniform(3, 10), 0.4, len(run.labels)))
-    run.intervals[:] *= np.exp(rng.uniform(0.04, 0.16) * np.sin(breath))
+def _is_sinus_rhythm(excerpt: Excerpt) -> bool:
+    unrest = np.median(np.abs(np.diff(np.log(excerpt.intervals))))
+    return bool(unrest <= _REGULAR and excerpt.sinus.mean() >= 0.5)
 
 
-def _ectopic_beats(run: Rhythm, coupling: float, rng: np.random.Generator) -> Booleans:
-    """Choose and re-time them: from rare single ones to long runs with few sinus beats between."""
-    together = 1.0 if rng.random() < 0.5 else np.exp(rng.uniform(0, np.log(15)))
-    between, count = np.exp(rng.uniform(0, np.log(40))), len(run.labels)
-    lengths = rng.geometric(1 / np.array([between, together]), (count, 2)).ravel()
-    ectopic = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)[:count] & run.sinus
-    after = np.roll(ectopic, 1) & ~ectopic
-    run.intervals[ectopic] *= coupling * np.exp(rng.normal(0, 0.05, ectopic.sum()))
-    run.intervals[after] *= rng.uniform(1, 1.3) * np.exp(rng.normal(0, 0.05, after.sum()))
-    return np.asarray(ectopic)
+def _change(excerpt: Excerpt, rhythm: Rhythm, rng: np.random.Generator) -> None:
+    original = excerpt.intervals.copy()
+    rhythm(excerpt, rng)
+    np.maximum(excerpt.intervals, _FASTEST, out=excerpt.intervals)
+    excerpt.add_previous_t((excerpt.intervals < 0.9 * original) & np.isin(excerpt.labels, [N, S]))
 
 
-def _with_other_p(shapes: Floats, gain: float, shift: int) -> Floats:
-    level = shapes[:, [np.searchsorted(_TIMES, -0.06)]]
-    waves = (shapes - level) * _BEFORE_QRS
-    moved = waves.take(np.arange(len(LAGS)) - shift, axis=1, mode="clip")
-    return np.asarray(shapes - waves + gain * moved * _BEFORE_QRS)
+def _add_noise(excerpt: Excerpt, rng: np.random.Generator) -> None:
+    """Bursts of noise, from that of muscles to that of a moving electrode."""
+    from scipy.ndimage import gaussian_filter1d
 
-
-def _add_previous_t(run: Rhythm, early: Booleans) -> None:
-    """An early beat's P wave rides on the T wave before it."""
-    for row in np.flatnonzero(early[1:]) + 1:
-        tail = run.shapes[row - 1] - run.shapes[row - 1, -1]
-        run.shapes[row] += _BEFORE_QRS * np.interp(_TIMES + run.intervals[row], _TIMES, tail)
+    noisy = excerpt.episodes(log_uniform(3, 30, rng), log_uniform(2, 30, rng), rng)
+    noise = gaussian_filter1d(rng.normal(size=excerpt.shapes.shape), log_uniform(1, 15, rng))
+    noise *= log_uniform(0.03, 0.25, rng) / noise.std() * rng.lognormal(0, 0.4, (len(noise), 1))
+    excerpt.shapes[noisy] += (noise - np.median(noise, axis=1, keepdims=True))[noisy]

@@ -1,12 +1,12 @@
 """The classic classifier of beats: a left-to-right HMM for each class, and the likeliest wins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from physiohmm.arrays import Integers
+from physiohmm.arrays import Floats, Integers
 from physiohmm.io.archive import stored
 from physiohmm.models.bank import BankEstimator, Segments
 from physiohmm.models.prediction import Prediction
@@ -40,17 +40,19 @@ class BeatBankPredictor(Predictor[Beats, BankEstimator]):
         write_bank(document, name, self.estimator)
 
 
+def _shape_steps(beats: Beats, rows: Integers) -> Floats:
+    return steps(beats.shapes[rows])
+
+
 def shape_sample(
-    data: TrainingSet[Beats], rng: np.random.Generator, *, with_differences: bool = False
+    data: TrainingSet[Beats],
+    rng: np.random.Generator,
+    observed: Callable[[Beats, Integers], Floats] = _shape_steps,
 ) -> TrainingSet[Segments]:
-    """Some beats of each class, as segments; if asked, with their differences from the usual."""
-    segments, classes = [], []
+    """Some beats of each class, as the segments (beats, steps, features) that `observed` gives."""
     sample = balanced_sample(data.labels, rng)
-    for beats, labels, rows in zip(data.sequences, data.labels, sample, strict=True):
-        views = [beats.shapes, beats.differences] if with_differences else [beats.shapes]
-        segments.append(steps(*(view[rows] for view in views)))
-        classes.append(labels[rows])
-    return TrainingSet(segments, classes, LABELS)
+    classes = [labels[rows] for labels, rows in zip(data.labels, sample, strict=True)]
+    return TrainingSet(list(map(observed, data.sequences, sample)), classes, LABELS)
 
 
 def balanced_sample(

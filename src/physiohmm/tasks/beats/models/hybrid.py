@@ -26,7 +26,7 @@ from physiohmm.models.training_set import TrainingSet
 from physiohmm.models.transitions import NamedChain
 from physiohmm.tasks.beats.classes import LABELS
 from physiohmm.tasks.beats.context import describe
-from physiohmm.tasks.beats.features import Beats, typical_beat
+from physiohmm.tasks.beats.features import Beats, upright
 from physiohmm.tasks.beats.models.augmentation import augmented
 from physiohmm.tasks.beats.models.bank import DEFAULTS, shape_sample
 from physiohmm.tasks.beats.models.prediction import decoded_beats
@@ -41,13 +41,14 @@ Rows = tuple[Floats, Integers, Floats]
 """What the trees learn from: values (beats, features), labels and weights (beats,)."""
 
 _ROUNDS = 150
-_MOST_ALIKE = 600  # beats of one class from one recording
+_BANK = Mixture(states=5, components=2, restarts=1, max_iterations=10)
+_STRIDE = 6  # samples, or 48 ms; finer steps made a day's ECG slow, and its classes no better
+_MOST_ALIKE = 400  # beats of one class from one recording
+_MOST_AUGMENTED = 25  # beats of one class from one augmented excerpt
 _BALANCE = 0.75  # a recording's beats of one class weigh their count to this power
-_COPIES = 16  # augmented ones, of each recording
-_MOST_COPIES = 1000
-_COPY_WEIGHT = 0.4
+_AUGMENTED_WEIGHT = 0.4
 _CHAIN_WEIGHT = 0.3
-_V = LABELS.index("V")
+_BEATS_AT_ONCE = 10_000
 
 
 @stored
@@ -61,34 +62,38 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
         A factor for each class, since weighting and augmentation overstate S and V.
     without_signal : tuple of float
         The probabilities of a beat that has no signal. Most beats are normal.
+    stride : int
+        The samples of a shape in each step of the HMMs. The default is that of format 1.
+    n_context : int
+        How many of the context's first columns the trees read. The default is that of format 1.
     bank : BankEstimator
     members : tuple of Trees
     """
 
     prior_odds: tuple[float, ...] = (1, 0.3, 0.3, 1, 1)
     without_signal: tuple[float, ...] = (0.96, 0.01, 0.01, 0.01, 0.01)
+    stride: int = 2
+    n_context: int = 79
     bank: BankEstimator = field(init=False)
     members: tuple[Trees, ...] = field(init=False)
 
     def prepare(self, settings: Hybrid, data: TrainingSet[Beats], rng: np.random.Generator) -> Rows:
-        shapes = Mixture(states=8, components=2, restarts=2, max_iterations=10).filled(DEFAULTS)
-        self.bank = BankEstimator(shapes).fit(shape_sample(data, rng, with_differences=True), rng)
-        recorded = list(zip(data.sequences, data.labels, strict=True))
-        donors = [
-            beats.shapes[known == _V] for beats, known in recorded if (known == _V).sum() >= 10
-        ]
+        self.stride = _STRIDE
+        self.n_context = max(beats.context.shape[1] for beats in data.sequences)
+        sample = shape_sample(
+            data, rng, lambda beats, rows: self._steps(beats.shapes[rows], beats.differences[rows])
+        )
+        self.bank = BankEstimator(_BANK.filled(DEFAULTS)).fit(sample, rng)
         parts = [
             self._rows((beats.shapes, beats.differences, beats.context), known, _MOST_ALIKE, 1, rng)
-            for beats, known in recorded
+            for beats, known in zip(data.sequences, data.labels, strict=True)
             if (known >= 0).any()
         ]
-        for beats, known in (recorded * _COPIES)[:_MOST_COPIES]:
-            if run := augmented(beats, known, donors, rng):
-                typical = typical_beat(run.shapes, run.intervals)
-                after = np.append(run.intervals[1:], np.nan)
-                context = describe(run.shapes, typical, run.intervals, after)
-                views = run.shapes, run.shapes - typical, context
-                parts.append(self._rows(views, run.labels, _MOST_ALIKE // 10, _COPY_WEIGHT, rng))
+        for excerpt in augmented(data, rng):
+            shapes, typical = upright(excerpt.shapes, excerpt.intervals)
+            after = np.append(excerpt.intervals[1:], np.nan)
+            views = shapes, shapes - typical, describe(shapes, typical, excerpt.intervals, after)
+            parts.append(self._rows(views, excerpt.labels, _MOST_AUGMENTED, _AUGMENTED_WEIGHT, rng))
         values, labels, weights = map(np.concatenate, zip(*parts, strict=True))
         return values, labels, weights / weights.mean()
 
@@ -106,10 +111,13 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
 
     def log_scores(self, sequence: Beats) -> Floats:
         probabilities = np.tile(self.without_signal, (len(sequence.times), 1))
-        if (present := ~sequence.missing).any():
-            values = self._inputs(sequence.shapes, sequence.differences, sequence.context)[present]
+        present = np.flatnonzero(~sequence.missing)
+        views = sequence.shapes, sequence.differences, sequence.context
+        for start in range(0, len(present), _BEATS_AT_ONCE):
+            rows = present[start : start + _BEATS_AT_ONCE]
+            values = self._inputs(*(view[rows] for view in views))
             odds = np.mean([trees(values) for trees in self.members], axis=0) * self.prior_odds
-            probabilities[present] = odds / odds.sum(axis=1, keepdims=True)
+            probabilities[rows] = odds / odds.sum(axis=1, keepdims=True)
         return np.asarray(np.log(probabilities + 1e-12))
 
     def describe(self, settings: Hybrid) -> str:
@@ -134,10 +142,13 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
         return self._inputs(*(view[rows] for view in views)), labels[rows], weights
 
     def _inputs(self, shapes: Floats, differences: Floats, context: Floats) -> Floats:
-        scores = self.bank.log_likelihoods(steps(shapes, differences))
+        scores = self.bank.log_likelihoods(self._steps(shapes, differences))
         margins = scores - scores.max(axis=1, keepdims=True)
         margins[np.isinf(margins)] = np.nan
-        return np.column_stack([context, margins]).astype(np.float32)
+        return np.column_stack([context[:, : self.n_context], margins]).astype(np.float32)
+
+    def _steps(self, shapes: Floats, differences: Floats) -> Floats:
+        return steps(shapes, differences, stride=self.stride)
 
 
 @stored

@@ -1,7 +1,5 @@
 """What every model of beats gives."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from physiohmm.arrays import Array, Floats, Integers
@@ -12,9 +10,6 @@ from physiohmm.signals.ecg import RATE
 from physiohmm.tasks.beats.classes import LABELS
 from physiohmm.tasks.beats.features import Beats
 from physiohmm.tasks.beats.shapes import LAGS
-
-if TYPE_CHECKING:
-    pass
 
 
 def prediction_of(

@@ -1,7 +1,6 @@
 """A user's classifier over each beat's shape and timing."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,14 +19,11 @@ from physiohmm.tasks.beats.features import Beats
 from physiohmm.tasks.beats.models.prediction import decoded_beats
 from physiohmm.tasks.predictor import Predictor
 
-if TYPE_CHECKING:
-    pass
-
 
 @stored
 @dataclass(eq=False, repr=False)
 class BeatContextPredictor(Predictor[Beats, HybridEstimator[ScikitLearn, Floats, Floats]]):
-    """The classifier sees each beat's `context`, standardised by `scaling`."""
+    """The classifier sees the columns of each beat's `context` that `scaling` standardises."""
 
     scaling: Projection
 
@@ -45,4 +41,4 @@ class BeatContextPredictor(Predictor[Beats, HybridEstimator[ScikitLearn, Floats,
     def _sequence(self, beats: Beats) -> Floats:
         if beats.missing.all():  # Then its context has no columns.
             return np.full((len(beats.times), len(self.scaling.centre)), np.nan)
-        return self.scaling(beats.context)
+        return self.scaling(beats.context[:, : len(self.scaling.centre)])
