@@ -5,24 +5,30 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
+from sklearn.naive_bayes import GaussianNB
 
 from cohorts import as_bytes, fit, stored
 from ecg_tasks.study import outcome_of
 from physiohmm.errors import InputError
+from physiohmm.io.archive import KINDS
 from physiohmm.io.records import Example
 from physiohmm.models import kinds
 from physiohmm.models.settings import Hybrid
+from physiohmm.pipeline.recipes.beats import lead_samples
+from physiohmm.plugins import register_classifier
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.recording import Recording
 from physiohmm.tasks.beats.annotations import read_beat_classes
+from physiohmm.tasks.beats.classes import F, N, Q, S, V
+from physiohmm.tasks.beats.models import hybrid
 from physiohmm.tasks.beats.models.bank import balanced_sample
 from physiohmm.tasks.beats.models.hybrid import AffinityChain
 from physiohmm.tasks.beats.scoring import beat_table, ec57
 from physiohmm.tasks.beats.task import BeatsTask
+from physiohmm.tasks.trained import TrainedModel
 
 TASK = BeatsTask()
 HYBRID = Hybrid(members=2, passes=30)
-N, S, V, F, Q = range(5)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +41,11 @@ def examples(folder, recordings):
 @pytest.fixture(scope="module")
 def model(examples):
     return fit(TASK, HYBRID, examples[:2])
+
+
+@pytest.fixture(scope="module")
+def builtin():
+    return TrainedModel.load(TASK.builtin_file).predictor
 
 
 def beats(times, labels, durations=0.0):
@@ -98,6 +109,61 @@ def test_dead_channels_and_lone_beats_get_valid_predictions(times, alive, model,
     assert prediction.probabilities.shape == (len(features.times), 5)
     np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
     assert prediction.columns["missing"].all() == (not alive or times == [500.0])
+
+
+def test_a_long_recording_is_classified_in_parts_with_the_same_result(model, examples, monkeypatch):
+    whole = model.predict(examples[2].features, "posterior").probabilities
+    monkeypatch.setattr(hybrid, "_BEATS_AT_ONCE", 40)
+    np.testing.assert_allclose(
+        model.predict(examples[2].features, "posterior").probabilities, whole
+    )
+
+
+def test_a_classifier_ignores_features_that_are_newer_than_itself(examples):
+    older = [
+        replace(e, features=replace(e.features, context=e.features.context[:, :79]))
+        for e in examples
+    ]
+    register_classifier("bayes", GaussianNB())
+    model = fit(TASK, KINDS["bayes"](), older[:2])
+    then, now = (model.predict(e[2].features, "posterior").probabilities for e in (older, examples))
+    np.testing.assert_array_equal(then, now)
+
+
+def test_the_built_in_model_is_small_and_reads_all_of_todays_features(builtin, examples):
+    assert TASK.builtin_file.stat().st_size < 3e6
+    assert builtin.estimator.classifier.n_context == examples[0].features.context.shape[1]
+
+
+def test_the_built_in_model_classifies_synthetic_beats(builtin, examples):
+    outcomes = [outcome_of(builtin, example, "posterior") for example in examples]
+    scores = TASK.metrics(outcomes, np.random.default_rng(0))["f1"]
+    assert min(scores["N"], scores["V"]) > 0.9
+    assert not any((outcome.prediction.annotations.labels == Q).any() for outcome in outcomes)
+
+
+@pytest.mark.parametrize("is_paced", [False, True])
+def test_the_built_in_model_tells_pacing_from_bundle_branch_block_in_ten_seconds(
+    is_paced, builtin, changed
+):
+    rng, times = np.random.default_rng(0), np.arange(2500) / 250
+    # Each wave's centre and width in seconds, and its height. Only the first one differs.
+    waves = [(-0.07, 0.004, 1.5) if is_paced else (-0.19, 0.022, 0.12)]
+    waves += [(-0.015, 0.02, 0.8), (0.025, 0.02, 0.7), (0.29, 0.055, -0.4)]
+    lags = times[:, None] - np.arange(0.5, 9.6, 0.9)
+    ecg = sum(size * np.exp(-0.5 * ((lags - at) / width) ** 2) for at, width, size in waves)
+    features = TASK.extract_features(changed(ecg.sum(axis=1) + rng.normal(0, 0.01, 2500)))[0]
+    labels = builtin.predict(features, "posterior").annotations.labels
+    assert labels.tolist() == [Q if is_paced else N] * 11
+
+
+def test_the_recipe_takes_records_201_and_202_for_one_person(folder, tmp_path):
+    with pytest.raises(InputError, match="no WFDB records"):
+        lead_samples(tmp_path)
+    for name in ("200", "201", "202"):
+        (tmp_path / f"{name}.hea").write_bytes((folder / "0.hea").read_bytes())
+    subjects = {sample.recording: sample.subject for sample in lead_samples(tmp_path)}
+    assert subjects == {"200-II": "200", "201-II": "201", "202-II": "201"}
 
 
 def test_bad_studies_are_refused(examples):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Array, Floats
 
 _INTERVALS = (0.15, 3.0)  # seconds; a double mark or a long pause should not sway an average
 
@@ -15,12 +15,12 @@ def filled_intervals(before: Floats, after: Floats) -> tuple[Floats, Floats]:
     return first, second
 
 
-def shifted(values: Floats, beats: int) -> Floats:
+def shifted(values: Array, beats: int) -> Array:
     """The values of so many beats earlier."""
     return values.take(np.arange(len(values)) - beats, axis=0, mode="clip")
 
 
-def windows(values: Floats, reach: int) -> Floats:
+def windows(values: Array, reach: int) -> Array:
     """(beats, 2 * reach + 1): the values (beats,) around each beat, mirrored at the ends."""
     padded = np.pad(values, reach, mode="reflect")
     return np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
