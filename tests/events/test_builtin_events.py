@@ -68,6 +68,10 @@ def test_too_short_a_recording_is_not_judged(name, seconds):
     assert burdens(find_events(name, chaotic(seconds), seconds))["analysed_minutes"] == 0
 
 
+def test_apnea_is_not_judged_in_lasting_fibrillation():
+    assert find_events("apnea", chaotic(5000), 5000).columns["missing"].all()
+
+
 def test_half_a_minute_is_enough_for_fibrillation():
     assert af_burden(chaotic(30), 30) == 100
 

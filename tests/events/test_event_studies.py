@@ -84,7 +84,10 @@ def test_several_events_in_the_users_own_features(tmp_path):
         files = {"features": f"f{subject}.csv", "annotation": f"e{subject}.csv"}
         rows.append({"recording": f"r{subject}", **files})
     settings = {"task": "events", "events": ["tremor", "tic"], "epoch": 2}
-    scores = metrics(run(write_study(tmp_path, with_split(rows), **settings), report=True), "m")
+    results = run(write_study(tmp_path, with_split(rows), **settings), report=True)
+    model, scores = physiohmm.load_model(results / "m/model.npz"), metrics(results, "m")
+    assert not model.predict(table).missing.any()
+    assert model.predict(table.assign(shake=np.nan)).missing.all()
     assert scores["labels"] == ["none", "tremor", "tic"]
     assert min(event["time"]["f1"] for event in scores["events"].values()) > 0.9
 
@@ -105,6 +108,8 @@ def test_settings_that_cannot_work(tmp_path, rows, settings, cause):
         plan(study)
 
 
-def test_a_misspelt_event_is_not_learnt_as_absent(tmp_path, rows):
-    with pytest.raises(InputError, match="no step of the training recordings is labelled 'AFIBB'"):
-        run(write_study(tmp_path, with_split(rows), task="events", events="AFIBB"))
+def test_an_event_that_never_occurs_is_not_learnt(tmp_path, rows):
+    with pytest.raises(
+        InputError, match="no step of the training recordings is labelled 'flutter'"
+    ):
+        run(write_study(tmp_path, with_split(rows), task="events", events="flutter"))

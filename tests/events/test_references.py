@@ -27,6 +27,8 @@ def labels_in(tmp_path, text, events=None, **options):
         "onset,label\n0,N\n60,A\n120,A\n180,N\n240,N\n300,A\n",
         "onset,label\n0,N\n61,A\n175,N\n310,A\n",
         "N\nA\nA\nN\nN\nA\n",
+        "Apnea\nN\nA\nA\nN\nN\nA\n",
+        "start,stop,type\n0,60,no apnea\n60,180,apnea\n180,240,Hypopnea\n300,360,apnea\n",
     ],
 )
 def test_tables_and_lists(tmp_path, text):
@@ -43,6 +45,12 @@ def test_several_events_and_unscored_time(tmp_path):
     assert labels_in(tmp_path, text, events) == [1, -1, 2, 0, 0, 0]
 
 
+def test_evenly_spaced_changes_last_until_the_next(tmp_path):
+    (path := tmp_path / "e.csv").write_text("onset,label\n0,N\n600,A-Fib\n1200,N\n")
+    reference = read_episodes(path, {"AF": ()}, 600.0 * np.arange(6), 600)
+    assert reference.labels.tolist() == [0, 1, 0, 0, 0, 0]
+
+
 def test_a_list_in_other_steps(tmp_path):
     text = "\n".join("NNNAAANNNNNN")
     assert labels_in(tmp_path, text, line_duration=30) == [0, 1, 1, 0, 0, 0]
@@ -55,6 +63,11 @@ def test_a_list_in_other_steps(tmp_path):
     [
         ("onset,label\n10,apnea\n95,apnea\n300,apnea\n", "need a `duration`"),
         ("onset,duration,label\n60000,20000,apnea\n", "give times in seconds"),
+        ("onset,label\n60,apnea\n120,apnea\n180,apnea\n", "need a `duration`"),
+        ("onset,duration,label\n1,2,apnea\n5,1,apnea\n", "look like minutes"),
+        ("time,label\n0,N\n1,A\n2,A\n3,N\n4,N\n5,A\n", "look like minutes"),
+        ("onset,duration,label\n60,60,Obstructive Apnea\n", "is 'Obstructive Apnea' apnea"),
+        ("onset,duration,label\n60,60,apena\n", "is 'apena' apnea"),
     ],
 )
 def test_what_is_ambiguous_is_refused(tmp_path, text, cause):
@@ -80,7 +93,7 @@ def test_wfdb_marks_for_each_minute_or_epoch(tmp_path):
     assert read_episodes(tmp_path / "r.apn", {"apnea": ()}, MINUTES, 60).labels.tolist() == [
         *(0, 1, 1, 0, 0, -1)
     ]
-    notes = ["W", "1", "2 OA", "2", "2 L", "2 LA", *["R H X"] * 6]
+    notes = ["W", "1", "2 OA", "2", "2 A", "2 LA", *["R H X"] * 6]
     write_wfdb_annotations(tmp_path / "r.st", [(30 * i, '"', n) for i, n in enumerate(notes)])
     reference = read_episodes(tmp_path / "r.st", {"apnea": ["OA", "X"]}, MINUTES, 60)
     assert reference.labels.tolist() == [0, 1, 0, 1, 1, 1]

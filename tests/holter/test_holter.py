@@ -256,3 +256,20 @@ def test_a_real_record_agrees_with_its_annotators(real_data):
     assert summary[["beats", "S_beats", "V_beats"]].tolist() == pytest.approx([2273, 33, 1], abs=3)
     assert summary[["channel", "pauses", "AF_minutes"]].tolist() == ["MLII", 0, 0]
     assert summary.rmssd == pytest.approx(reference.summary.rmssd[0], rel=0.1)
+
+
+def test_samples_are_not_taken_for_beats(tmp_path):
+    with pytest.raises(InputError, match="look like samples of an ECG"):
+        physiohmm.analyze_ecg(np.rint(1024 + ecg_of(heart(20), 20) / 5))
+    (path := tmp_path / "pulse.csv").write_text(
+        "time,pulse\n" + "".join(f"{second},{70 + second % 4}\n" for second in range(60))
+    )
+    with pytest.raises(InputError, match="holds samples and not beats"):
+        physiohmm.analyze_ecg(path)
+
+
+def test_a_short_ecg_that_may_be_af_has_no_pr_and_no_supraventricular_beats():
+    lead = Channel("II", ecg_of(heart(10, (0, 10)), 10, (0, 10)), RATE)
+    analysis = physiohmm.analyze_ecg(Recording(10, ecg=[lead]))
+    assert analysis.summary[["pr_ms", "S_beats", "AF_burden"]].isna().all(axis=None)
+    assert "too short to judge AF" in analysis.notes[0]

@@ -1,5 +1,6 @@
 """A trained model of events, in Python."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from physiohmm.api.frames import as_feature_table
 from physiohmm.api.model import Model
 from physiohmm.errors import InputError
 from physiohmm.io.beats import read_beats
+from physiohmm.io.files import file_format
 from physiohmm.io.limits import check_seconds
 from physiohmm.signals.recording import Recording
 
@@ -30,7 +32,10 @@ class EventFinder(Model):
             return as_feature_table(source, epoch)
         if channels or isinstance(source, Recording):
             return super()._features(source, channels)
-        beats = np.asarray(source, float) if np.ndim(source) else read_beats(source)
+        is_file = isinstance(source, str | PathLike)
+        if is_file and file_format(Path(source)) not in ("wfdb-annotation", "text"):
+            raise InputError(f"{source}: name its channel, as in ecg='II'")
+        beats = read_beats(source) if is_file else np.asarray(source, float)
         check_seconds(Path("the beat times"), np.abs(beats).max(initial=0))
         if beats.ndim != 1 or not (len(beats) and (np.diff(beats, prepend=-1e-9) > 0).all()):
             raise InputError("beat times must be seconds that rise")

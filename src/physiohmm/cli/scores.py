@@ -8,7 +8,7 @@ from physiohmm.api.results import Results
 from physiohmm.io.table_files import tables_in
 from physiohmm.measures.findings import Findings
 from physiohmm.pipeline.study import Study
-from physiohmm.wording import Estimate, counted, written
+from physiohmm.wording import Estimate, counted, listed, written
 
 _MOST_MODELS = 15
 _PLAIN = str.maketrans(
@@ -47,6 +47,9 @@ def score_lines(results: Results, models: Sequence[str]) -> list[str]:
         scores = scores.sort_values(names[:1], ascending=False, kind="stable").head(_MOST_MODELS)
     if not scores["n_recordings"].all():
         notes.append("A model that was tested on no labelled recording has no scores.")
+    tested = scores["model"][scores["n_recordings"] > 0]
+    if seen := [model for model in tested if results.metrics[model]["seen_in_training"]]:
+        notes.append(f"The scores of {listed(seen)} are no test: they include training recordings.")
     if any(results.metrics[model]["synthetic"] for model in models):
         notes.append("The data are synthetic, so these scores say nothing about real recordings.")
     columns = [[name.removeprefix("n_"), *map(written, scores[name])] for name in _DESCRIBING]

@@ -13,6 +13,7 @@ from physiohmm.evaluation.matching import within
 from physiohmm.evaluation.spans import overlaps
 from physiohmm.holter.gaps import find_gaps, without_gaps
 from physiohmm.io.beat_series import BeatSeries
+from physiohmm.measures.heart import MOST_IRREGULAR
 from physiohmm.measures.heartbeats import Heartbeats
 from physiohmm.models.prediction import Prediction
 from physiohmm.signals.annotations import Annotations
@@ -32,7 +33,6 @@ from physiohmm.signals.recording import Channel
 from physiohmm.tasks.base import Task
 from physiohmm.tasks.beats.features import extract_beats
 from physiohmm.tasks.beats.task import BeatsTask
-from physiohmm.tasks.events.episodes import episodes
 from physiohmm.tasks.events.features.morphology import p_wave_recurrence
 from physiohmm.tasks.events.models.builtin import find_events
 from physiohmm.tasks.events.models.signs import RECURRING_P_WAVES
@@ -79,20 +79,10 @@ class Holter:
 
     @cached_property
     def fibrillation(self) -> Floats:
-        """(spans, 2) the seconds that may be AF, and so give no PR, HRV or S beats.
-
-        An episode's ends may be some steps out, and it may go on through missing steps.
-        """
-        from scipy.ndimage import binary_dilation
-
+        """(spans, 2) the seconds that may be AF, and so give no PR, HRV or S beats."""
         if self.looks_like_af:
             return np.array([[0, self.classified.duration]])
-        steps, missing = self.events["AF"].annotations, self.events["AF"].columns["missing"]
-        is_af = steps.labels > 0
-        doubtful = binary_dilation(is_af, iterations=_DOUBTFUL_STEPS)
-        spans = [span for span in runs(doubtful | missing) if is_af[slice(*span)].any()]
-        edges = np.append(steps.onsets, self.classified.duration)
-        return np.asarray(edges[np.array(spans, int).reshape(-1, 2)])
+        return _perhaps_af(self.events["AF"], self.classified.duration)
 
     @cached_property
     def beats(self) -> Heartbeats:
@@ -162,9 +152,22 @@ def _events(beats: Heartbeats, ecg: Floats | None, overnight: bool) -> dict[str,
     if not overnight:
         return {"AF": af}
     # Apnea shows in the cycles of the sinus rhythm, which AF does not have.
-    unseen = np.vstack([beats.unusable, spans_of(episodes(af))])
+    unseen = np.vstack([beats.unusable, _perhaps_af(af, beats.duration)])
     apnea = find_events("apnea", beats.times, beats.duration, ecg)
     return {"AF": af, "apnea": _without(apnea, unseen)}
+
+
+def _perhaps_af(af: Prediction, duration: float) -> Floats:
+    """An episode's ends may be some steps out, and it may go on through missing steps."""
+    from scipy.ndimage import binary_dilation
+
+    is_af, missing = af.annotations.labels > 0, af.columns["missing"]
+    if 100 * is_af.sum() > MOST_IRREGULAR * (~missing).sum():
+        return np.array([[0, duration]])
+    doubtful = binary_dilation(is_af, iterations=_DOUBTFUL_STEPS)
+    spans = [span for span in runs(doubtful | missing) if is_af[slice(*span)].any()]
+    edges = np.append(af.annotations.onsets, duration)
+    return np.asarray(edges[np.array(spans, int).reshape(-1, 2)])
 
 
 def _without(found: Prediction, spans: Floats) -> Prediction:

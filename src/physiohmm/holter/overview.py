@@ -11,6 +11,7 @@ from physiohmm.wording import counted, listed
 DISCLAIMER = "Automatic analysis for research. Not for diagnosis."
 _EVENT_TITLES = {"AF": "Atrial fibrillation", "apnea": "Apnea"}
 ECTOPY_TITLES = {"V": "Ventricular", "S": "Supraventricular"}
+_NEEDED = {"AF": "about 30 s of usable beats", "apnea": "an hour of usable sinus rhythm"}
 _NEEDS_ECG = "unknown without the ECG"
 
 
@@ -91,7 +92,7 @@ def _pauses(analysis: ECGAnalysis) -> str:
 
 def _episodes(row: Any, label: str) -> str:
     if not (analysed := row[f"{label}_analysed_minutes"]):
-        return "unknown: too little usable rhythm to judge"
+        return f"unknown: it takes {_NEEDED[label]} to judge"
     if not (count := int(row[f"{label}_episodes"])):
         return f"none found in {length(60 * analysed)}"
     low, high = row[f"{label}_burden_low"], row[f"{label}_burden_high"]
@@ -106,7 +107,7 @@ def _episodes(row: Any, label: str) -> str:
 def _ectopy(analysis: ECGAnalysis, label: str) -> str:
     row = analysis.summary.iloc[0]
     if math.isnan(count := row[f"{label}_beats"]):
-        return "not counted during AF"
+        return "not counted, since the rhythm may be AF"
     outside = " outside AF" if label == "S" and row.AF_minutes > 0 else ""
     if not count:
         return f"none found{outside}"
@@ -122,7 +123,7 @@ def _intervals(row: Any) -> str:
     if all(math.isnan(row[name]) for name in titles):
         return "unknown: too few normal beats"
     beats = counted(int(row.qrs_beats), "normal beat")
-    return f"{_milliseconds(row, titles)}; medians over {beats}"
+    return f"{_milliseconds(row, titles)}; medians over up to {beats}"
 
 
 def _variability(row: Any) -> str:

@@ -26,6 +26,7 @@ LABELS = [
     re.compile(r"(sleep_?)?stage_.+|.+_stage"),
     re.compile(r"trial_type|description|annotations?|event|state|score"),
     re.compile(r"value"),
+    re.compile(r"rhythm|type"),
 ]
 
 
@@ -118,7 +119,7 @@ def label_column(table: Table, column: str | None) -> int:
             f"{table.path}: {choices} may each hold the labels; set `label_column`"
         )
     if not columns:
-        raise InputError(f"{table.path}: has no column `{column or 'stage'}` for the labels")
+        raise InputError(f"{table.path}: has no column `{column or 'label'}` for the labels")
     return columns[0]
 
 
@@ -156,7 +157,7 @@ def _label_list(table: Table) -> LabelList:
     for number, text in enumerate(table.lines, start=table.first_line):
         if re.search(r"[\t,;]", text.strip()):
             raise table.fault(
-                number, "several columns, but no header with `onset`, `duration` and `stage`"
+                number, "several columns, but no header with `onset`, `duration` and `label`"
             )
     for line, cells in table.rows():
         if line > previous + 1:

@@ -23,6 +23,7 @@ _PLAUSIBLE_MEDIAN = (0.2, 3.0)  # seconds
 _SHORTEST_INTERVAL = 0.01  # seconds, below even a monitor's false beats
 _RISING_SHARE = 0.9  # of a list's steps; RR intervals rise in about half
 _FEWEST_RISING = 12  # values; fewer RR intervals may rise in a row
+_FEWEST_SAMPLES = 500
 _LATE_ROWS = 10  # A phone may stamp so many intervals late, and then catch up.
 _LEAST_PACE = 0.25  # of the stamps, against the sum of the intervals
 _SHORTEST_GAP = 0.25  # seconds
@@ -72,7 +73,9 @@ def parse_beat_series(path: Path, lines: Sequence[str]) -> BeatSeries:
     if layout.holds_intervals or (layout.holds_intervals is None and not _are_times(path, values)):
         return _from_intervals(layout, values)
     times = checked_times(table, values / (layout.per_second or 1))
-    labelled = {"onset", "label"} <= set(table.names)
+    labelled = "label" in table.names
+    if len(table.names) > 1 + labelled and len(times) > 10 and np.ptp(np.diff(times)) < 1e-9:
+        raise InputError(f"{path}: its times are evenly spaced, so it holds samples and not beats")
     return BeatSeries(times, labelled=labelled and not set(table.texts("label")) <= BLANKS)
 
 
@@ -92,6 +95,14 @@ def _are_times(path: Path, values: Floats) -> bool:
     return False
 
 
+def _are_samples(values: Floats) -> bool:
+    """Sampled QRS complexes are steep steps that go on. An odd RR interval jumps straight back."""
+    steps = np.diff(values[np.isfinite(values)])
+    if len(steps) < _FEWEST_SAMPLES or not (power := np.mean(steps**2)):
+        return False
+    return bool(np.mean(steps[1:] * steps[:-1]) > 0.5 * power and np.mean(steps**4) > 12 * power**2)
+
+
 def _is_plausible(seconds: float | np.floating) -> bool:
     return bool(_PLAUSIBLE_MEDIAN[0] <= seconds <= _PLAUSIBLE_MEDIAN[1])
 
@@ -103,6 +114,10 @@ def _unit_of(intervals: Floats) -> int | None:
 
 def _from_intervals(layout: Layout, values: Floats) -> BeatSeries:
     table = layout.table
+    if _are_samples(values):
+        raise InputError(
+            f"{table.path}: these look like samples of an ECG; give it as a recording, such as EDF"
+        )
     kept = values > 0  # Monitors write 0 or nothing in a row that has no beat.
     faulty = (values < 0) | np.isinf(values)
     if layout.stamps is None:  # Then nothing tells how much time a blank stands for.

@@ -24,6 +24,7 @@ _CODE = {
     "fetch": "datasets markov/chain",
     "load": f"io {_WRITERS} signals evaluation/matching tasks/base pipeline/steps/features "
     "evaluation/scorers evaluation/spans tasks/settings tasks/tabular "
+    "measures/heartbeats measures/irregularity measures/rr_screening "
     "{task} -{task}/model -{task}/report -{task}/scoring",
     "annotate": "",
     "audit": "measures/lights models/settings {task} -{task}/report",

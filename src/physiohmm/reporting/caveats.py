@@ -17,7 +17,7 @@ def caveats(data: ReportData, of_the_task: Iterable[str]) -> Iterator[str]:
     yield from _familiar(data)
     yield from of_the_task
     yield from _irregular_rhythm(data)
-    yield from _other_programs(data)
+    yield from _what_is_unlabelled(data)
     if skipped := data.audit.skipped:
         yield (
             f"Skipped, and in no result: {listed(sorted(skipped))}. "
@@ -57,7 +57,7 @@ def _irregular_rhythm(data: ReportData) -> Iterator[str]:
         )
 
 
-def _other_programs(data: ReportData) -> Iterator[str]:
+def _what_is_unlabelled(data: ReportData) -> Iterator[str]:
     notes: dict[str, int] = {}
     unlabelled, gaps = [], []
     for name, model in data.standings.items():

@@ -60,7 +60,7 @@ def _usual(analysis: ECGAnalysis) -> Iterator[Strip]:
     elapsed = np.append(0, rr.cumsum())
     covered = elapsed[stop] - elapsed[first]
     cost = np.maximum(STRIP - covered, 0) + np.abs(covered / (stop - first) - np.median(rr))
-    title = "Normal beats" if is_common else "The usual rhythm"
+    title = "Normal beats" if is_common else "Ten seconds at the median rate"
     yield Strip(title, times[cost.argmin()], shows_waves=True)
 
 

@@ -1,5 +1,6 @@
 """The events that have defaults of their own, and a built-in model."""
 
+import re
 from dataclasses import dataclass
 
 NONE = "none"
@@ -14,7 +15,7 @@ class KnownEvent:
     ----------
     name : str
     spellings : frozenset of str
-        In lower case, as studies and annotation files write it.
+        As `plain` gives them.
     epoch : float
         The usual step, in seconds.
     prefix : str
@@ -27,17 +28,26 @@ class KnownEvent:
     prefix: str
 
 
-AF = KnownEvent("AF", frozenset({"af", "afib", "atrial fibrillation"}), 10.0, "rr_")
-APNEA = KnownEvent("apnea", frozenset({"a", "apnea", "apnoea"}), 60.0, "hrv_")
+AF = KnownEvent("AF", frozenset({"af", "afib", "atrialfibrillation"}), 10.0, "rr_")
+APNEA = KnownEvent("apnea", frozenset({"apnea", "apnoea"}), 60.0, "hrv_")
 KNOWN = {event.name: event for event in (AF, APNEA)}
 
 
+def plain(label: str) -> str:
+    """In lower case, and without spaces, hyphens or the bracket that WFDB puts before a rhythm."""
+    return re.sub(r"(?<=[^\W\d])[\s_-]+", "", label.strip().removeprefix("(")).casefold()
+
+
 def canonical(label: str) -> str:
-    """One spelling for all that mean the same. WFDB puts a bracket before a rhythm."""
-    plain = label.strip().removeprefix("(").replace("_", " ").casefold()
-    return next((event.name for event in KNOWN.values() if plain in event.spellings), plain)
+    """One spelling for all labels that mean the same."""
+    return next((e.name for e in KNOWN.values() if plain(label) in e.spellings), plain(label))
+
+
+def event_name(name: str) -> str:
+    """Like `canonical`, for a study's event. `A` is Apnea-ECG's code, but elsewhere an arousal."""
+    return APNEA.name if plain(name) == "a" else canonical(name)
 
 
 def only_known(events: tuple[str, ...]) -> KnownEvent | None:
     """The known event, if it is the only one to be found."""
-    return KNOWN.get(canonical(events[0])) if len(events) == 1 else None
+    return KNOWN.get(event_name(events[0])) if len(events) == 1 else None

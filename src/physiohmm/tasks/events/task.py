@@ -24,7 +24,7 @@ from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.base import Untrained, recording_rng, register_task
 from physiohmm.tasks.events.annotations import read_episodes, write_episodes
 from physiohmm.tasks.events.features.extract import FEWEST_INTERVALS, heart_table
-from physiohmm.tasks.events.known import KNOWN, NONE, canonical, only_known
+from physiohmm.tasks.events.known import KNOWN, NONE, canonical, event_name, only_known
 from physiohmm.tasks.events.models import builtin
 from physiohmm.tasks.events.models.defaults import new_event_predictor
 from physiohmm.tasks.events.models.predictor import EventPredictor, Recordings
@@ -146,7 +146,7 @@ class EventsTask(TabularTask):
     ) -> Prediction:
         """A model serves any study of the same events, however that spells them."""
         assert isinstance(model.predictor, EventPredictor)
-        if list(map(canonical, model.labels)) != list(map(canonical, self.labels)):
+        if list(map(event_name, model.labels)) != list(map(event_name, self.labels)):
             raise InputError(f"it finds {listed(model.labels[1:])}; set `events` so, in that order")
         rng = recording_rng(seed, example.recording, len(example.features.onsets))
         prediction = model.predictor.predict(example.features, decoder, rng)

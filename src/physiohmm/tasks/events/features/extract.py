@@ -4,9 +4,12 @@ from collections.abc import Container
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Booleans, Floats
 from physiohmm.errors import InputError
 from physiohmm.evaluation.matching import within
+from physiohmm.evaluation.spans import covered, merged
+from physiohmm.measures.heartbeats import Heartbeats
+from physiohmm.measures.irregularity import irregular_spans
 from physiohmm.signals.ecg import too_fast, unusable_spans
 from physiohmm.signals.ecg_quality import FASTEST_HEART
 from physiohmm.signals.table import FeatureTable
@@ -18,6 +21,7 @@ PREFIXES = ("rr_", "hrv_")
 P_WAVES, REGULARITY = "p_wave_recurrence", "underlying_regularity"
 FEWEST_INTERVALS = 24  # Fewer do not tell a chaotic rhythm from a few ectopic beats.
 LONGEST_INTERVAL = 3.0  # seconds; a longer one is more often lost signal than a pause
+_MOSTLY, _AROUND = 0.8, 900  # share of so many seconds on either side
 _LEAST_COVER = 0.5  # share of a step
 
 
@@ -54,12 +58,23 @@ def heart_table(
     if "rr_" in prefixes:
         columns |= rhythm_columns(beats[1:][whole], intervals[whole], middles)
     if "hrv_" in prefixes:
-        columns |= cycle_columns(beats, middles)
+        is_sinus = ~_mostly_irregular(
+            Heartbeats(beats, None, beats.max(initial=0), unusable), middles
+        )
+        cycles = cycle_columns(beats, middles)
+        columns |= {name: np.where(is_sinus, values, np.nan) for name, values in cycles.items()}
     values = np.column_stack(list(columns.values())).astype(np.float32)
     if whole.sum() < FEWEST_INTERVALS:
         values[:] = np.nan
     else:
-        covered = np.append(0, np.cumsum(intervals * whole))
-        seconds = np.interp(onsets + epoch, beats, covered) - np.interp(onsets, beats, covered)
+        elapsed = np.append(0, np.cumsum(intervals * whole))
+        seconds = np.interp(onsets + epoch, beats, elapsed) - np.interp(onsets, beats, elapsed)
         values[seconds < _LEAST_COVER * epoch] = np.nan
     return FeatureTable(onsets, values, tuple(columns), beats=beats, unusable_ecg=unusable)
+
+
+def _mostly_irregular(beats: Heartbeats, middles: Floats) -> Booleans:
+    """(steps,) True in lasting fibrillation, where the heart rate has no cycles to measure."""
+    around = np.column_stack([middles - _AROUND, middles + _AROUND]).clip(0, beats.duration)
+    irregular = covered(merged(irregular_spans(beats)), around)
+    return np.asarray(irregular > _MOSTLY * np.diff(around)[:, 0])

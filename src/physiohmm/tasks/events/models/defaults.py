@@ -1,6 +1,6 @@
 """Setting up a model of events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +34,7 @@ _GENERATIVE = {
     "covariance": "full",
 }
 _SIGNS = (RECURRING_P_WAVES, REGULAR_BENEATH_ECTOPY)
+_NEARLY_ALL = 0.95
 _REACH = 3  # steps
 _UPDATES, _MOST_PASSES = 400, 60
 _AUGMENTED_STEPS, _MOST_COPIES = 100_000, 4
@@ -67,6 +68,7 @@ def new_event_predictor(
         _estimator(settings, len(labels), int(counts.sum())),
         epoch,
         names,
+        _required(tables, names),
         # Fibrillation may last a whole recording, whose median then says nothing of the patient.
         fewest_steps=0 if event is AF else int(np.clip(shortest // 2, 1, _STEPS_FOR_A_MEDIAN)),
         reach=_REACH if settings.context and not isinstance(settings, Hybrid) else 0,
@@ -88,6 +90,14 @@ def _usual_features(table: FeatureTable, event: KnownEvent | None) -> tuple[str,
         return table.names
     others = (P_WAVES, REGULARITY, *(prefix for prefix in PREFIXES if prefix != event.prefix))
     return tuple(name for name in table.names if not name.startswith(others))
+
+
+def _required(tables: Sequence[FeatureTable], names: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that nearly every usable step has, but for the signs, which come and go in any ECG."""
+    known = np.concatenate([~np.isnan(table.values_of(names)) for table in tables])
+    is_usual = known.sum(axis=0) >= _NEARLY_ALL * known.any(axis=1).sum()
+    usual = (name for name, keep in zip(names, is_usual, strict=True) if keep)
+    return tuple(name for name in usual if name not in (P_WAVES, REGULARITY))
 
 
 def _estimator(

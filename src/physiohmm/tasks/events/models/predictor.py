@@ -45,6 +45,8 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
     epoch : float
     names : tuple of str
         The features that it reads.
+    required : tuple of str
+        Those of them without which a step is missing, since training hardly saw it lack them.
     fewest_steps : int
         If above 0, it also sees each feature's distance from the recording's median, and
         labels no recording with fewer usable steps than this.
@@ -63,6 +65,7 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
 
     epoch: float
     names: tuple[str, ...]
+    required: tuple[str, ...]
     fewest_steps: int
     reach: int
     signs: tuple[Sign, ...]
@@ -80,6 +83,7 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         if lacking := [name for name in self.names if name not in features.names]:
             raise InputError(f"the model needs the feature {lacking[0]!r}, which is not there")
         values = features.values_of(self.names)
+        values[np.isnan(features.values_of(self.required)).any(axis=1)] = np.nan
         if (~np.isnan(values).all(axis=1)).sum() < self.fewest_steps:
             values = np.full_like(values, np.nan)
         if self.fewest_steps:
@@ -111,6 +115,12 @@ class EventPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         }
         decoded = {way: np.where(missing, 0, labels) for way, labels in decoded.items()}
         details = {}
+        if missing.all():
+            minutes = max(self.fewest_steps, 1) * self.epoch / 60
+            note = (
+                f"nothing was labelled, as the model needs {minutes:.3g} min with all its features"
+            )
+            details["notes"] = np.array([note])
         if self.path_model.supports_intervals and not missing.all():
             rng = np.random.default_rng(rng)
             paths = self.path_model.sample(probabilities, _NO_LOOKS, _SAMPLED_PATHS, rng)
