@@ -5,7 +5,7 @@ No label is used. `describe` joins them to those of the rhythm, the P wave and t
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Floats, Integers
 from physiohmm.tasks.beats.atrial import atrial_features
 from physiohmm.tasks.beats.contour import contour_features
 from physiohmm.tasks.beats.rhythm import rhythm_features
@@ -13,6 +13,7 @@ from physiohmm.tasks.beats.series import detrended, filled_intervals, likeness, 
 from physiohmm.tasks.beats.shapes import QRS, P, T
 
 _N_NEIGHBOURS = 12
+_ROWS_AT_ONCE = 128  # of a matrix of distances, so that they stay in the cache
 
 
 def describe(shapes: Floats, typical: Floats, before: Floats, after: Floats) -> Floats:
@@ -127,15 +128,23 @@ def _neighbour_features(shapes: Floats, beat_features: dict[str, Floats]) -> dic
         "P": ("before/far", "before/slow", "jump", "pause", "P likeness"),
     }
     for name, part in {"QRS": slice(QRS.start, T.start + 12), "P": P}.items():
-        values = detrended(shapes[:, part], name)
-        squares = (values**2).sum(axis=1)
-        distances = squares[:, None] + squares - 2 * values @ values.T
-        count = min(_N_NEIGHBOURS, len(shapes))
-        nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        nearest, share_alike = _nearest(detrended(shapes[:, part], name))
         features |= {
             f"{name} kin's {key}": beat_features[key][nearest].mean(axis=1)
             for key in averaged[name]
         }
         if name == "QRS":
-            features["kin"] = (distances < 0.2 * squares[:, None]).mean(axis=1)
+            features["kin"] = share_alike
     return features
+
+
+def _nearest(waves: Floats) -> tuple[Integers, Floats]:
+    """The rows (beats, neighbours) nearest to each wave, and the share (beats,) that is like it."""
+    squares, count = (waves**2).sum(axis=1), min(_N_NEIGHBOURS, len(waves))
+    nearest, share_alike = np.empty((len(waves), count), int), np.empty(len(waves))
+    for start in range(0, len(waves), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        distances = squares[rows, None] + squares - 2 * waves[rows] @ waves.T
+        nearest[rows] = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        share_alike[rows] = (distances < 0.2 * squares[rows, None]).mean(axis=1)
+    return nearest, share_alike
