@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from itertools import product
 
@@ -15,11 +16,15 @@ from physiohmm.io.records import Example
 from physiohmm.models import kinds
 from physiohmm.models.prediction import Outcome, Prediction
 from physiohmm.models.settings import Hybrid
+from physiohmm.pipeline.recipes.waves import read_leads
 from physiohmm.signals.annotations import Annotations
+from physiohmm.signals.epochs import runs
+from physiohmm.tasks.trained import TrainedModel
 from physiohmm.tasks.waves.annotations import read_wave_boundaries
 from physiohmm.tasks.waves.cycle import cycle
 from physiohmm.tasks.waves.features import Leads
 from physiohmm.tasks.waves.models import delineation
+from physiohmm.tasks.waves.models.augmentation import augmented
 from physiohmm.tasks.waves.reference import WaveAnnotations, boundaries, marked_spans, state_path
 from physiohmm.tasks.waves.scoring.intervals import beat_intervals
 from physiohmm.tasks.waves.task import WavesTask
@@ -47,6 +52,11 @@ def model(examples):
 @pytest.fixture(scope="module")
 def hybrid(examples):
     return fit(TASK, HYBRID, examples[:2])
+
+
+@pytest.fixture(scope="module")
+def builtin():
+    return TrainedModel.load(TASK.builtin_file).predictor
 
 
 def waves(*rows):
@@ -90,6 +100,48 @@ def test_boundaries_are_found_and_an_absent_p_is_absent(name, decoder, examples,
     (with_p,) = TASK.tables([outcome])["intervals"]["beats_with_p"]
     assert with_p == pytest.approx((examples[2].reference.labels == P).sum(), abs=3)
     assert (TASK.references(outcome) == outcome.prediction.annotations.labels).mean() > 0.97
+
+
+@pytest.mark.parametrize(("gain", "noise", "least_for_p"), [(1, 0, 0.9), (-1e-3, 0.04, 0.8)])
+def test_the_built_in_model_marks_simulated_waves(
+    gain, noise, least_for_p, builtin, examples, recordings, changed
+):
+    assert TASK.builtin_file.stat().st_size < 2e6
+    samples = recordings[2].ecg[0].samples
+    hiss = noise * np.ptp(samples) * np.random.default_rng(0).normal(size=len(samples))
+    features, _ = TASK.extract_features(changed(gain * (samples + hiss)))
+    outcome = outcome_of(builtin, replace(examples[2], features=features), "posterior")
+    for name, scores in scores_of(outcome)["boundaries"].items():
+        assert scores["f1"] > (least_for_p if name.startswith("P") else 0.98), name
+        assert abs(scores["mean_ms"]) < 25, name
+
+
+def test_the_recipe_gives_each_lead_its_own_marks_and_names_one_that_it_lacks(
+    folder, examples, tmp_path, capsys
+):
+    for source, name in {"0.hea": "0.hea", "0.dat": "0.dat", "0.waves": "0.II"}.items():
+        shutil.copy(folder / source, tmp_path / name)
+    (example,) = read_leads(tmp_path, ["II", "V2"])
+    assert (example.recording, example.subject) == ("0-II", "0")
+    np.testing.assert_array_equal(example.reference.onsets, examples[0].reference.onsets)
+    assert "left out 0-V2" in capsys.readouterr().err
+
+
+def test_the_marks_of_an_altered_copy_follow_its_waves():
+    parts = np.tile(np.repeat(range(6), [12, 6, 10, 12, 20, 50]), 8)
+    # Only the complexes show, and they are so tall that no added noise comes near them.
+    beat = np.concatenate([np.zeros(36), 100 * np.hanning(20), np.zeros(164)])
+    ecg, rng, n_p_waves = np.tile(beat, 8), np.random.default_rng(0), set()
+    for _ in range(60):
+        copy, moved = augmented(ecg, parts, rng)
+        assert cycle(1).arcs[moved[:-1], moved[1:]].all()
+        complexes, slopes = runs(moved == 2), abs(np.gradient(copy))[::2]
+        assert (len(complexes), len(slopes)) == (8, len(moved))
+        heights = [slopes[start:stop].max() for start, stop in complexes]
+        assert min(heights) > 2 * slopes[moved == 0].max(initial=0)
+        n_p_waves.add(len(runs(moved == 0)))
+    assert {0, 8} < n_p_waves
+    np.testing.assert_array_equal(ecg, np.tile(beat, 8))
 
 
 def test_the_same_seed_gives_the_same_bytes(examples):

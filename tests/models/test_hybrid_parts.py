@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from scipy.special import log_softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from physiohmm.models.classifiers.discriminant import fit_discriminant
@@ -10,7 +11,9 @@ from physiohmm.models.classifiers.network import (
     TrainingConfig,
     _orthogonalised,
     chained_gradient,
+    fit_frame_network,
     fit_network,
+    frame_gradient,
     loss_gradient,
 )
 
@@ -33,6 +36,29 @@ def test_the_networks_gradient_equals_finite_differences(objective):
 
         numeric = approx_fprime(weights.ravel().copy(), loss, 1e-7)
         np.testing.assert_allclose(gradient.ravel(), numeric, atol=1e-5)
+
+
+def test_the_frame_loss_and_its_gradient_equal_their_definitions():
+    rng = np.random.default_rng(0)
+    outputs, targets = rng.normal(size=(2, 5, 12)), rng.integers(-1, 3, (2, 5, 4))
+
+    def loss(flat):
+        logs = log_softmax(flat.reshape(2, 5, 4, 3), axis=3)
+        return -np.take_along_axis(logs, targets[..., None], 3)[targets >= 0].mean()
+
+    likelihood, gradient = frame_gradient(outputs, targets)
+    assert likelihood == pytest.approx(-loss(outputs))
+    np.testing.assert_allclose(gradient.ravel(), approx_fprime(outputs.ravel(), loss), atol=1e-6)
+
+
+def test_a_frame_network_labels_each_place_of_a_frame():
+    rng = np.random.default_rng(0)
+    frames = rng.normal(size=(2, 300, 3))
+    labels = (frames > 0).astype(int)
+    config = TrainingConfig(16, 60, (1,), rate=0.03, drift=0, channels=8)
+    network, _ = fit_frame_network(frames[:1], labels[:1], 2, config, rng)
+    logits = network.run(frames[1:])[0].reshape(300, 3, 2)
+    assert (logits.argmax(axis=2) == labels[1]).mean() > 0.9
 
 
 def test_the_network_sees_neighbours_but_not_the_distance_to_an_end():

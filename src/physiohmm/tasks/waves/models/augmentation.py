@@ -122,7 +122,7 @@ def _make_ventricular(
     share, is_ectopic = rng.uniform(0.2, 1), False
     for (rest, onset), (end, next_onset) in pairwise(runs(np.isin(parts, [P, PQ, TP]))):
         beat, samples = parts[onset:end], ecg[onset * STRIDE : end * STRIDE]
-        is_whole = beat[0] == QRS and beat[-1] == T and (beat >= 0).all()
+        is_whole = bool(beat[0] == QRS and beat[-1] == T and (beat >= 0).all())
         is_ectopic = is_whole and not is_ectopic and rng.random() < share
         if not is_ectopic:
             continue
@@ -176,4 +176,4 @@ def _recorded(ecg: Floats, rng: np.random.Generator) -> Floats:
     for seconds, most in _NOISES:
         noise = gaussian_filter1d(rng.standard_normal(len(ecg) + 1), seconds * RATE)
         ecg += noise[1:] / noise.std() * most * level * rng.random()
-    return ecg.astype(np.float32)
+    return np.asarray(ecg, np.float32)
