@@ -162,9 +162,8 @@ def _draw(axes: Axes, analysis: ECGAnalysis, lead: Channel, strip: Strip, bottom
         spans = (spans_of(waves.annotations) - onset).clip(0, STRIP)
         shown = spans[:, 0] < spans[:, 1]
         colours = [style.colour(label) for label in waves.annotations.labels[shown]]
-        axes.hlines(
-            np.full(shown.sum(), bottom + 0.2), *spans[shown].T, colors=colours, linewidth=3
-        )
+        starts, ends = spans[shown].T
+        axes.hlines(np.full(len(starts), bottom + 0.2), starts, ends, colours, linewidth=3)
 
     axes.text(0, top + 1.15, strip.title, weight="bold")
     when = moment(analysis.holter.start, onset)
