@@ -36,7 +36,7 @@ class WavesTask(Task[Leads]):
     options = frozenset({"compare"})
     has_measures = True
     kinds = (Generative, Hybrid, Pretrained)
-    recommended = Hybrid(members=2)  # The networks take most of the time in decoding.
+    recommended = Hybrid(members=2)
     unused = frozenset(
         {"amplitude", "features", "context", "supervised", "selection", "topology", "pretrained"}
     )
