@@ -172,7 +172,7 @@ def fit_frame_network(
     def loss(outputs: Floats, rows: Integers) -> tuple[float, Floats]:
         return frame_gradient(outputs, np.where(rows[..., None] >= 0, all_targets[rows], -1))
 
-    crops = _crops(sequences, (all_targets >= 0).any(axis=1), config, rng)
+    crops = _crops(sequences, all_targets.max(axis=1) >= 0, config, rng)
     return network, _optimise(network, crops, loss, config, rng)
 
 
