@@ -30,3 +30,22 @@ def without_plugins():
         for name in registry.added_by_users():
             del registry.entries[name]
         registry.plugins.clear()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def nights_simulated_once():
+    """Many studies use the demo's nights, which take longer to simulate than to analyse."""
+    from physiohmm.datasets import synthetic_sleep
+
+    simulate, contents = synthetic_sleep.write_night, {}
+
+    def write_night(*files, **options):
+        if (key := tuple(sorted(options.items()))) not in contents:
+            simulate(*files, **options)
+            contents[key] = [Path(file).read_bytes() for file in files]
+        for file, content in zip(files, contents[key], strict=True):
+            Path(file).write_bytes(content)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(synthetic_sleep, "write_night", write_night)
+        yield

@@ -27,5 +27,6 @@ dependencies:
       - scikit-learn>=1.6
       - scipy>=1.15.3
       - skops>=0.13
+      - threadpoolctl>=3.5
       - tqdm>=4.66
       - wfdb>=4.3.1,<5

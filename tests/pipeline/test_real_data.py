@@ -24,7 +24,7 @@ def scores(real_data, folder, data, model, **settings):
 @pytest.mark.parametrize(
     ("data", "model", "settings", "floor"),
     [
-        ("slpdb-eeg", DISCRETE, {"folds": 12}, 0.35),
+        ("slpdb-eeg", DISCRETE, {"folds": 4}, 0.35),
         ("slpdb-eeg", HYBRID, {"folds": 4}, 0.38),
         ("slpdb-beats", DISCRETE, HEART, 0.3),
         ("slpdb-beats", HYBRID, HEART, 0.38),
@@ -52,8 +52,9 @@ def test_twelve_sleep_edf_subjects_give_intervals_that_hold(real_data, tmp_path,
     assert changes.sampled["mean"] == pytest.approx(changes.reference, rel=0.2)
 
 
-def test_beat_classes(real_data, tmp_path):
-    by_class = scores(real_data, tmp_path, "mitdb", HYBRID, task="beats")["ec57"]
+def test_beat_classes(real_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("physiohmm.tasks.beats.models.augmentation._N_EXCERPTS", (32, 600))
+    by_class = scores(real_data, tmp_path, "mitdb", HYBRID | {"passes": 50}, task="beats")["ec57"]
     assert by_class["V"]["f1"] >= 0.93
     assert by_class["S"]["f1"] >= 0.7
 

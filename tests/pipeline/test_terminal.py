@@ -166,6 +166,7 @@ def scored(kappa, **others):
         "task": "sleep",
         "kind": "discrete",
         "synthetic": False,
+        "seen_in_training": [],
         "n_recordings": 8,
         "n_subjects": 4,
         "kappa": kappa,
@@ -187,6 +188,7 @@ def test_the_table_has_intervals_and_models_without_scores():
     assert "synthetic" in notes[-1]
     assert "nan" not in table.casefold()
     assert "synthetic" not in table_of({"z": scored(0.5)})
+    assert "are no test" in table_of({"z": scored(0.5, seen_in_training=["n1"])})
     assert "no scores" in table_of({"a": scored(0, n_recordings=0)})
 
 

@@ -1,6 +1,7 @@
 """The `physiohmm` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -146,6 +147,7 @@ def _stage(options: argparse.Namespace) -> int:
 
 
 def _ecg(options: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # Collecting garbage among the imports takes a tenth of a short run.
     from physiohmm.cli.ecg import analyse_file
 
     folder = options.out or Path(f"{options.file.stem}-ecg")

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
@@ -109,8 +110,9 @@ def analyse_lead(lead: Channel, start: ClockTime | None, overnight: bool) -> Hol
     def rhythm() -> tuple[Prediction, dict[str, Prediction]]:
         return _predicted(BeatsTask(), extract_beats(ecg, times)), _events(beats, ecg, overnight)
 
-    # NumPy and LightGBM release the GIL, so the two halves share the cores.
-    with ThreadPoolExecutor(1) as pool:
+    # NumPy and LightGBM release the GIL, so the two halves share the cores. Further threads of
+    # BLAS would only compete with them.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
         pending = pool.submit(rhythm)
         waves = _predicted(WavesTask(), Leads((ecg,), times))
         classes, events = pending.result()

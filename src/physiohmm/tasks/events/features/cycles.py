@@ -1,4 +1,4 @@
-"""Cyclic variation of the heart rate, as in sleep apnea (Guilleminault et al., 1984).
+"""Cyclic variation of the heart rate, as in sleep apnea.
 
 The heart slows during each apnea and races when breathing resumes, once every 20 to 100 s. The
 respiratory sinus arrhythmia (RSA) waxes and wanes with it.
