@@ -80,7 +80,7 @@ def test_wfdb_rhythm_marks(tmp_path):
     write_wfdb_annotations(tmp_path / "r.atr", [*marks, (295, "+", "(AFIB")])
     reference = read_episodes(tmp_path / "r.atr", {"AF": ()}, MINUTES, 60)
     assert reference.labels.tolist() == [-1, 0, 1, 0, 0, 1]
-    assert reference.spans["AF"].tolist() == [[110, 200], [295, 360]]
+    assert reference.episodes["AF"].tolist() == [[110, 200], [295, 360]]
     assert reference.notes == ("counted as none: AFL and N",)
 
     write_episodes(tmp_path / "r.events", reference, reference.labels < 0)

@@ -181,8 +181,3 @@ def _without(found: Prediction, spans: Floats) -> Prediction:
     is_same_time = (~missing).sum() >= _SAME_TIME * (~was_missing).sum()
     details = found.details if is_same_time else {}
     return Prediction(steps, found.probabilities, columns={"missing": missing}, details=details)
-
-
-def spans_of(marks: Annotations) -> Floats:
-    """(marks, 2) the start and end of each."""
-    return np.column_stack([marks.onsets, marks.onsets + marks.durations])

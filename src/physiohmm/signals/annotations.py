@@ -35,6 +35,11 @@ class Annotations:
     def __repr__(self) -> str:
         return f"<Annotations | {len(self.labels):,} of {', '.join(self.names)}>"
 
+    @property
+    def spans(self) -> Floats:
+        """(n, 2) the start and end of each."""
+        return np.column_stack([self.onsets, self.onsets + self.durations])
+
     def cut(self, kept: slice) -> Self:
         """Only the rows in `kept`."""
         onsets, durations = self.onsets[kept], self.durations[kept]

@@ -52,6 +52,13 @@ def too_fast(where: str, rate: float) -> str:
     )
 
 
+def check_heart_rate(beats: Floats) -> None:
+    """Raise InputError if rising beat times (beats,) are too fast for a human."""
+    intervals = np.diff(beats)
+    if len(intervals) >= 10 and (rate := 60 / float(np.median(intervals))) > FASTEST_HEART:
+        raise InputError(too_fast("in the beat times", rate))
+
+
 def _scaled(stretch: Floats) -> Floats:
     """Divided by the height of the beats nearby; NaN if too short to tell."""
     from scipy.ndimage import median_filter

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from physiohmm.arrays import Floats
 from physiohmm.evaluation.matching import within
-from physiohmm.holter.analysis import spans_of
 from physiohmm.holter.overview import ECTOPY_TITLES, length, moment
 from physiohmm.holter.report.colours import CLASS_COLOURS, UNUSABLE
 from physiohmm.holter.results import ECGAnalysis
@@ -159,7 +158,7 @@ def _draw(axes: Axes, analysis: ECGAnalysis, lead: Channel, strip: Strip, bottom
     axes.plot(times - onset, trace.clip(bottom, top), color=style.INK, linewidth=0.7)
 
     if strip.shows_waves and (waves := analysis.holter.waves):
-        spans = (spans_of(waves.annotations) - onset).clip(0, STRIP)
+        spans = (waves.annotations.spans - onset).clip(0, STRIP)
         shown = spans[:, 0] < spans[:, 1]
         colours = [style.colour(label) for label in waves.annotations.labels[shown]]
         starts, ends = spans[shown].T

@@ -31,8 +31,7 @@ def beat_table(predicted: Annotations, reference: Annotations) -> Integers:
     Nothing is extra inside a reference mark without a class, such as ventricular flutter.
     """
     truth = reference_labels(predicted.onsets, reference)
-    spans = np.column_stack([reference.onsets, reference.onsets + reference.durations])
-    extra = (truth < 0) & ~within(predicted.onsets, spans[reference.labels < 0])
+    extra = (truth < 0) & ~within(predicted.onsets, reference.spans[reference.labels < 0])
     table = confusion(np.where(extra, _NO_BEAT, truth), predicted.labels, _NO_BEAT + 1)
     totals = np.bincount(reference.labels[reference.labels >= 0], minlength=_NO_BEAT)
     table[:_NO_BEAT, _NO_BEAT] = totals - table[:_NO_BEAT].sum(axis=1)

@@ -36,9 +36,9 @@ _ROUNDING = 1e-6
 @stored
 @dataclass(frozen=True, repr=False)
 class EventAnnotations(Annotations):
-    """A label for each step. `spans` holds each event's exact episodes, as (episodes, 2)."""
+    """A label for each step. `episodes` holds each event's exact spans, as (episodes, 2)."""
 
-    spans: dict[str, Floats] = field(default_factory=dict)
+    episodes: dict[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

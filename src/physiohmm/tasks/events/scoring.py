@@ -29,8 +29,8 @@ def tallies(outcome: Outcome, event: str) -> Floats:
     steps, reference = outcome.prediction.annotations, outcome.reference
     assert isinstance(reference, EventAnnotations)
     claimed = (steps.labels == steps.names.index(event)) & (reference.labels >= 0)
-    predicted = merged(np.column_stack([steps.onsets, steps.onsets + steps.durations])[claimed])
-    true = reference.spans[event]
+    predicted = merged(steps.spans[claimed])
+    true = reference.episodes[event]
     found, confirmed = covered(predicted, true), covered(true, predicted)
     return np.array(
         [

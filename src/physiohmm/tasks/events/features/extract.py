@@ -5,13 +5,11 @@ from collections.abc import Container
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
-from physiohmm.errors import InputError
 from physiohmm.evaluation.matching import within
 from physiohmm.evaluation.spans import covered, merged
 from physiohmm.measures.heartbeats import Heartbeats
 from physiohmm.measures.irregularity import irregular_spans
-from physiohmm.signals.ecg import too_fast, unusable_spans
-from physiohmm.signals.ecg_quality import FASTEST_HEART
+from physiohmm.signals.ecg import check_heart_rate, unusable_spans
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.events.features.cycles import cycle_columns
 from physiohmm.tasks.events.features.morphology import p_wave_recurrence, underlying_regularity
@@ -48,8 +46,7 @@ def heart_table(
     unusable = np.empty((0, 2)) if ecg is None else unusable_spans(ecg)
     beats = beats[~within(beats, unusable)]
     intervals, middles = np.diff(beats), onsets + epoch / 2
-    if len(intervals) >= 10 and (rate := 60 / float(np.median(intervals))) > FASTEST_HEART:
-        raise InputError(too_fast("in the beat times", rate))
+    check_heart_rate(beats)
     whole = (intervals <= LONGEST_INTERVAL) & (np.diff(unusable[:, 0].searchsorted(beats)) == 0)
     columns = {name: np.full(len(onsets), np.nan) for name in (P_WAVES, REGULARITY)}
     if ecg is not None and whole.sum() >= FEWEST_INTERVALS:

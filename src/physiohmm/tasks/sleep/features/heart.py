@@ -3,9 +3,7 @@
 import numpy as np
 
 from physiohmm.arrays import Floats
-from physiohmm.errors import InputError
-from physiohmm.signals.ecg import too_fast
-from physiohmm.signals.ecg_quality import FASTEST_HEART
+from physiohmm.signals.ecg import check_heart_rate
 from physiohmm.signals.epochs import cut
 from physiohmm.signals.heartbeats import normal_intervals
 from physiohmm.signals.spectra import Spectra, periodogram
@@ -31,9 +29,7 @@ BANDS = {
 
 def heart_columns(beats: Floats, onsets: Floats, epoch: float) -> Columns:
     """(epochs,) columns from (beats,) times in seconds. Each name ends in its window's length."""
-    spacing = np.diff(np.unique(beats))
-    if len(spacing) >= 10 and (rate := 60 / float(np.median(spacing))) > FASTEST_HEART:
-        raise InputError(too_fast("in the beat times", rate))
+    check_heart_rate(np.unique(beats))
     intervals = normal_intervals(beats)
     margin = max(*WINDOWS, epoch)
     grid = np.arange(-margin * RATE, (len(onsets) * epoch + margin) * RATE) / RATE
