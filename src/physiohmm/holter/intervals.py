@@ -8,11 +8,10 @@ import pandas as pd
 from physiohmm.evaluation.matching import TOLERANCE, match, within
 from physiohmm.holter.analysis import Holter
 from physiohmm.models.prediction import Prediction
-from physiohmm.tasks.waves.scoring.intervals import INTERVALS, beat_intervals
+from physiohmm.tasks.waves.scoring.intervals import INTERVALS, LEAST_SHARE, beat_intervals
 
 _CORRECTED = [name for name in INTERVALS if name.startswith("qtc")]
 _FEWEST_BEATS = 3
-_LEAST_SHARE = 0.5  # of the normal beats; a P wave that is seen in fewer may be noise
 
 
 def intervals_table(holter: Holter) -> pd.DataFrame:
@@ -55,7 +54,7 @@ def median_intervals(holter: Holter, table: pd.DataFrame) -> dict[str, float]:
     medians = {}
     for name in INTERVALS[1:]:
         values = table.loc[eligible.get(name, is_normal), name]
-        is_known = values.count() >= max(_FEWEST_BEATS, _LEAST_SHARE * len(values))
+        is_known = values.count() >= max(_FEWEST_BEATS, LEAST_SHARE * len(values))
         medians[name] = float(values.median()) if is_known else np.nan
         medians[name.replace("_ms", "_beats")] = float(values.count())
     return medians

@@ -13,6 +13,8 @@ from physiohmm.tasks.waves.cycle import LABELS
 from physiohmm.tasks.waves.reference import boundaries, marked_boundaries, marked_spans
 
 INTERVALS = ("rr_ms", "pr_ms", "qrs_ms", "qt_ms", "qtc_bazett_ms", "qtc_fridericia_ms")
+LEAST_SHARE = 0.5
+"""Of the beats. P waves that are marked in fewer may be noise, or the waves of fibrillation."""
 
 
 def beat_intervals(waves: Annotations, unusable: Floats) -> pd.DataFrame:
@@ -74,4 +76,5 @@ def _counts(beats: pd.DataFrame) -> dict[str, float]:
 
 
 def _medians(beats: pd.DataFrame) -> dict[str, float]:
-    return {key: beats[key].dropna().median() for key in INTERVALS}
+    medians = {key: beats[key].dropna().median() for key in INTERVALS}
+    return medians if beats.has_p.mean() >= LEAST_SHARE else medians | {"pr_ms": np.nan}
