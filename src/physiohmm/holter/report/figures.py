@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from physiohmm.arrays import Array, Floats
-from physiohmm.holter.analysis import Holter, spans_of
+from physiohmm.holter.analysis import Holter
 from physiohmm.holter.overview import moment
 from physiohmm.holter.report.colours import CLASS_COLOURS, EVENT_COLOURS, UNUSABLE
 from physiohmm.holter.results import ECGAnalysis
@@ -85,7 +85,7 @@ def _lanes(analysis: ECGAnalysis) -> dict[str, tuple[Floats, Floats, str]]:
     """By each lane's title: its spans and those not analysed, both (spans, 2), and its colour."""
     holter, lanes = analysis.holter, {}
     for label, steps in holter.events.items():
-        spans = spans_of(steps.annotations)
+        spans = steps.annotations.spans
         found, unknown = spans[steps.annotations.labels > 0], spans[steps.columns["missing"]]
         lanes[label[0].upper() + label[1:]] = found, unknown, EVENT_COLOURS[label]
     kinds = {"Pauses": ("pause", style.INK)}
