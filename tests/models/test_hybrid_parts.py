@@ -7,7 +7,8 @@ from scipy.special import log_softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from physiohmm.models.classifiers.discriminant import fit_discriminant
-from physiohmm.models.classifiers.network import (
+from physiohmm.models.classifiers.network_training import (
+    Backpropagation,
     TrainingConfig,
     _orthogonalised,
     chained_gradient,
@@ -24,13 +25,13 @@ def test_the_networks_gradient_equals_finite_differences(objective):
     inputs, targets = rng.normal(size=(2, 9, 3)), rng.integers(-1, 2, (2, 9))
     network, _ = fit_network(inputs, targets, 2, TrainingConfig(4, 3, (1, 4), channels=3), rng)
     network = replace(network, layers=[rng.normal(size=own.shape) / 2 for own in network.layers])
-    outputs, trace = network.run(inputs)
-    gradients = network.gradients(trace, objective(outputs, targets, 2)[1])
+    passes = Backpropagation(network, targets.shape, 0, rng)
+    gradients = passes.gradients(objective(passes.outputs(inputs), targets, 2)[1])
     for weights, gradient in zip(network.layers, gradients, strict=True):
 
         def loss(flat, weights=weights):
             kept, weights[...] = weights.copy(), flat.reshape(weights.shape)
-            value = -objective(network.run(inputs)[0], targets, 2)[0]
+            value = -objective(np.stack([network.run(crop) for crop in inputs]), targets, 2)[0]
             weights[...] = kept
             return value
 
@@ -57,7 +58,7 @@ def test_a_frame_network_labels_each_place_of_a_frame():
     labels = (frames > 0).astype(int)
     config = TrainingConfig(16, 60, (1,), rate=0.03, drift=0, channels=8)
     network, _ = fit_frame_network(frames[:1], labels[:1], 2, config, rng)
-    logits = network.run(frames[1:])[0].reshape(300, 3, 2)
+    logits = network.run(frames[1]).reshape(300, 3, 2)
     assert (logits.argmax(axis=2) == labels[1]).mean() > 0.9
 
 

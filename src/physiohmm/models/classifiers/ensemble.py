@@ -11,8 +11,8 @@ from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.archive import stored
 from physiohmm.models.classifiers.discriminant import Discriminant, fit_discriminant
-from physiohmm.models.classifiers.network import (
-    Network,
+from physiohmm.models.classifiers.network import Network
+from physiohmm.models.classifiers.network_training import (
     TrainingConfig,
     default_passes,
     fit_network,

@@ -11,7 +11,7 @@ from physiohmm.errors import InputError
 from physiohmm.io.features import matching_features
 from physiohmm.io.records import Example, labels_of
 from physiohmm.models.classifiers.ensemble import Ensemble
-from physiohmm.models.classifiers.network import STEPS_PER_UPDATE
+from physiohmm.models.classifiers.network_training import STEPS_PER_UPDATE
 from physiohmm.models.classifiers.scikit_learn import ScikitLearn
 from physiohmm.models.conditional_chain import ConditionalChain
 from physiohmm.models.estimator import ChainEstimator

@@ -8,9 +8,9 @@ import numpy as np
 from physiohmm.arrays import Floats
 from physiohmm.io.archive import stored
 from physiohmm.markov.probability import log_softmax
-from physiohmm.models.classifiers.network import (
+from physiohmm.models.classifiers.network import Network
+from physiohmm.models.classifiers.network_training import (
     STEPS_PER_UPDATE,
-    Network,
     TrainingConfig,
     fit_frame_network,
 )
@@ -94,9 +94,9 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
         padded = np.pad(inputs, ((reach, reach), (0, 0)), mode="edge")
         logits = np.zeros((len(inputs), self.frame * len(PARTS)))
         for first in range(0, len(inputs), _FRAMES_AT_ONCE):
-            block = padded[None, first : first + _FRAMES_AT_ONCE + 2 * reach]
+            block = padded[first : first + _FRAMES_AT_ONCE + 2 * reach]
             for network in self.members:
-                outputs = network.run(block)[0][0, reach:-reach, : logits.shape[1]]
+                outputs = network.run(block)[reach:-reach, : logits.shape[1]]
                 logits[first : first + _FRAMES_AT_ONCE] += outputs
         n_steps = -(-len(sequence) // STRIDE)
         return log_softmax(logits.reshape(-1, len(PARTS))[:n_steps] / len(self.members))
