@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import find_peaks
 
 from physiohmm.errors import InputError
 from physiohmm.signals.heartbeats import detect_beats, normal_intervals
+from physiohmm.signals.qrs import _highest_apart
 from physiohmm.signals.recording import Channel
 
 BEATS = np.cumsum(0.9 + 0.05 * np.sin(np.arange(66))) - 0.4
@@ -110,3 +112,10 @@ def test_a_sudden_change_of_gain_loses_no_beat():
 def test_blocks_lose_and_double_no_beat(monkeypatch):
     monkeypatch.setattr("physiohmm.signals.heartbeats._BLOCK", round(BEATS[10] * 250))
     assert detect_beats(Channel("II", ecg(250), 250)) == pytest.approx(BEATS, abs=0.002)
+
+
+def test_close_peaks_are_thinned_as_scipy_thins_them():
+    values = np.random.default_rng(0).normal(size=5000)
+    peaks, _ = find_peaks(values)
+    kept = peaks[_highest_apart(peaks, values[peaks], 20)]
+    assert kept.tolist() == find_peaks(values, distance=20)[0].tolist()

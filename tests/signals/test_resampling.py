@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
+from scipy.signal import butter, sosfiltfilt
 
 from physiohmm.signals import resampling
 from physiohmm.signals.recording import Channel
@@ -24,3 +26,18 @@ def test_no_filter_reaches_across_what_is_unusable():
     samples = np.repeat([1.0, 1e9, -1.0], 500)
     result = resampling.resampled(Channel("x", samples, 100), samples < 2, 50, high=20)
     np.testing.assert_allclose(result, np.repeat([1, np.nan, -1], 250), rtol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [70, 128, 250, 257.3, 360, 1024])
+def test_the_result_is_that_of_scipys_filters_and_splines(rate):
+    samples = np.random.default_rng(0).normal(size=int(40 * rate)).cumsum()
+    usable = np.arange(len(samples)) >= 333
+    sections = [butter(2, 0.5, "highpass", fs=rate, output="sos")]
+    if rate > 82:
+        sections.append(butter(6, 40, fs=rate, output="sos"))
+    filtered = sosfiltfilt(np.vstack(sections), samples[333:], padtype="even", padlen=int(9 * rate))
+    result = resampling.resampled(Channel("x", samples, rate), usable, 250, high=40, low=0.5)
+    places = np.arange(len(result)) * rate / 250 - 333
+    assert np.isnan(result).tolist() == (places < -1e-6).tolist()
+    expected = map_coordinates(filtered, [places[places >= -1e-6]], mode="mirror")
+    np.testing.assert_allclose(result[places >= -1e-6], expected, atol=3e-4 * expected.std())

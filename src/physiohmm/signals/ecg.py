@@ -4,13 +4,14 @@ import numpy as np
 
 from physiohmm.arrays import Array, Floats
 from physiohmm.errors import InputError
-from physiohmm.signals.ecg_quality import FASTEST_HEART, noisy_samples, rodent_heart_rate
+from physiohmm.signals.ecg_quality import FASTEST_HEART, noisy_spans, rodent_heart_rate
+from physiohmm.signals.ecg_quality import RATE as RATE
 from physiohmm.signals.epochs import pieces, runs
+from physiohmm.signals.medians import running_median
 from physiohmm.signals.quality import ChannelQuality, usable_samples
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.resampling import resampled
 
-RATE = 250  # Hz
 BAND = (0.5, 40.0)  # Hz: above the baseline's wander, and below the mains
 SLOWEST_RATE = 60.0  # Hz; a QRS complex reaches 30 Hz
 WINDOW = 2.0  # seconds, which hold at least one beat
@@ -33,14 +34,16 @@ def standard_ecg(channel: Channel) -> Floats:
     if rate := rodent_heart_rate(channel):
         raise InputError(too_fast(f"in {channel.name!r}", rate))
     ecg = resampled(channel, usable_samples(channel, WINDOW), RATE, BAND[1], BAND[0])
-    for start, stop in runs(np.isfinite(ecg)):
-        scaled = _scaled(ecg[start:stop])
-        if np.isfinite(scaled[0]) and (noisy := noisy_samples(scaled, RATE)).any():
+    for start, stop in runs(np.isfinite(ecg)).tolist():
+        stretch = ecg[start:stop]
+        heights = _scale(stretch)
+        if len(heights) and len(noisy := noisy_spans(stretch)):
             # Scaled anew, so that the noise does not set the height of the beats beside it.
-            scaled[noisy] = np.nan
-            for first, last in runs(~noisy):
-                scaled[first:last] = _scaled(ecg[start + first : start + last])
-        ecg[start:stop] = scaled
+            _divide(stretch, 1 / heights)
+            for first, last in noisy:
+                stretch[first:last] = np.nan
+            for first, last in runs(np.isfinite(stretch)):
+                _scale(stretch[first:last])
     return ecg
 
 
@@ -59,17 +62,26 @@ def check_heart_rate(beats: Floats) -> None:
         raise InputError(too_fast("in the beat times", rate))
 
 
-def _scaled(stretch: Floats) -> Floats:
-    """Divided by the height of the beats nearby; NaN if too short to tell."""
-    from scipy.ndimage import median_filter
+def _scale(stretch: Floats) -> Floats:
+    """In place: divide by the height of the beats nearby, and return that (windows,).
 
+    A stretch that is too short to tell becomes NaN, and has no windows.
+    """
+    if len(stretch) >= SHORTEST_STRETCH * RATE:
+        windows = pieces(stretch[None], WINDOW * RATE)[0]
+        heights = windows.max(axis=1) - windows.min(axis=1)
+        if heights.all():
+            usual = running_median(heights, _WINDOWS_FOR_SCALE, repeat_ends=True)
+            _divide(stretch, usual)
+            return usual
+    stretch[:] = np.nan
+    return np.empty(0)
+
+
+def _divide(stretch: Floats, heights: Floats) -> None:
     windows = pieces(stretch[None], WINDOW * RATE)[0]
-    heights = np.ptp(windows, axis=1)
-    if len(stretch) < SHORTEST_STRETCH * RATE or not heights.all():
-        return np.full_like(stretch, np.nan)
-    size = min(_WINDOWS_FOR_SCALE, len(heights) // 2 * 2 + 1)
-    usual = median_filter(heights, size, mode="reflect")
-    return np.append(windows / usual[:, None], stretch[windows.size :] / usual[-1])
+    windows /= heights[:, None]
+    stretch[windows.size :] /= heights[-1]
 
 
 def ecg_quality(channel: Channel, ecg: Floats) -> ChannelQuality:

@@ -5,13 +5,18 @@ noise and beats, and long gaps are searched again. Here the levels are medians o
 both sides of a peak, so that one artefact or a change of gain does not throw them.
 """
 
+from functools import cache
+
 import numpy as np
 
 from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.signals.ecg import RATE, WINDOW
-from physiohmm.signals.epochs import cut, pieces
+from physiohmm.signals.filters import Filter, band_pass, gaussian, kernel_of, mirrored
+from physiohmm.signals.medians import median, running_median
 
 _BAND = (5.0, 30.0)  # Hz
+_RINGING = 0.26  # seconds for which the band-pass rings
+_STEP = 4  # samples between the values of the smoothed power
 _SMOOTHING = 0.04  # seconds
 _REFRACTORY = 0.24  # seconds
 _THRESHOLD = 0.22  # of the way from the level of noise to that of beats
@@ -31,75 +36,121 @@ _PEAK_RADIUS = 15  # samples
 
 def find_complexes(ecg: Floats) -> Floats:
     """(beats,) R-peak positions in samples, in a standardised ECG (time,) without NaN."""
-    from scipy.ndimage import gaussian_filter1d
-    from scipy.signal import butter, find_peaks, sosfiltfilt
-
     if len(ecg) < _REFRACTORY * RATE:
         return np.empty(0)
-    band = sosfiltfilt(butter(2, _BAND, "bandpass", fs=RATE, output="sos"), ecg, padtype="even")
-    energy = np.sqrt(gaussian_filter1d(band**2, _SMOOTHING * RATE))
-    peaks, _ = find_peaks(energy, distance=_REFRACTORY * RATE)
-    heights, strengths = energy[peaks], _strengths(energy, peaks)
+    qrs_filter, smoothing = _filters()
+    band = qrs_filter(ecg)
+    power = smoothing(np.square(band, out=band))
+    peaks, powers = _peaks(power)
+    if not len(peaks):
+        return np.empty(0)
+    heights = np.sqrt(powers)
+    strengths = _strengths(power, peaks, heights)
     candidates = ~_is_p_or_t_wave(peaks, heights) & (strengths > _SECOND_THRESHOLD)
     peaks, heights, strengths = peaks[candidates], heights[candidates], strengths[candidates]
-    beats = _without_noise_peaks(peaks, heights, np.flatnonzero(strengths > _THRESHOLD))
-    return _r_peaks(ecg, peaks[_search_back(peaks, heights, beats)])
+    beats: Integers = (strengths > _THRESHOLD).nonzero()[0]
+    if len(beats) >= 4:
+        beats = _search_back(peaks, heights, *_without_noise_peaks(peaks, heights, beats))
+    return _r_peaks(ecg, peaks[beats])
 
 
-def _strengths(energy: Floats, peaks: Integers) -> Floats:
+@cache
+def _filters() -> tuple[Filter, Filter]:
+    """The band-pass and the smoothing of its square. Each halves the rate."""
+    band = kernel_of(lambda hertz: np.abs(band_pass(hertz, _BAND, RATE)) ** 2, RATE, _RINGING)
+    return Filter.of(band - band.mean(), down=2), Filter.of(gaussian(_SMOOTHING * RATE / 2), down=2)
+
+
+def _peaks(power: Floats) -> tuple[Integers, Floats]:
+    """(peaks,) the places in samples and the tops of peaks that are a refractory period apart."""
+    rises = power[1:] > power[:-1]
+    (steps,) = (rises[:-1] > rises[1:]).nonzero()
+    before, at, after = power[steps], power[1:][steps], power[2:][steps]
+    # The top of a parabola through the three.
+    slopes = (after - before) / 2
+    shifts = slopes / ((at - before) + (at - after))
+    tops = at + slopes * shifts / 2
+    places = np.rint((steps + 1 + shifts) * _STEP).astype(int)
+    kept = _highest_apart(places, tops, round(_REFRACTORY * RATE))
+    return places[kept], tops[kept]
+
+
+def _highest_apart(places: Integers, heights: Floats, distance: int) -> Integers:
+    """Which of the rising `places` remain if each, from the highest down, removes those near it."""
+    rivals = []
+    for lag in range(1, len(places)):
+        (near,) = (places[lag:] - places[:-lag] < distance).nonzero()
+        if not len(near):
+            break
+        step = lag * (heights[near + lag] > heights[near])
+        rivals.append((near + step, near + lag - step))
+    remains = np.ones(len(places), bool)
+    if rivals:
+        higher, lower = map(np.concatenate, zip(*rivals, strict=True))
+        while len(higher):
+            # A peak with no higher rival left is certain, and removes its lower ones.
+            in_doubt = np.zeros(len(places), bool)
+            in_doubt[lower] = True
+            remains[lower[~in_doubt[higher]]] = False
+            undecided = remains[higher] & remains[lower]
+            higher, lower = higher[undecided], lower[undecided]
+    return remains.nonzero()[0]
+
+
+def _strengths(power: Floats, peaks: Integers, heights: Floats) -> Floats:
     """(peaks,) 0 at the level of the noise nearby, and 1 at that of the beats."""
-    from scipy.ndimage import median_filter
-
-    windows = pieces(energy[None], WINDOW * RATE)[0]
-    window_of_peak = np.minimum(peaks // windows.shape[1], len(windows) - 1)
-    size = min(_WINDOWS, len(windows) // 2 * 2 + 1)
-    tops = windows.max(axis=1)
+    size = round(WINDOW * RATE / _STEP)
+    count = max(1, round(len(power) / size))
+    windows = np.sort(mirrored(power, 0, count * size).reshape(count, size))
+    tops, noise = np.sqrt(windows[:, -1]), np.sqrt(windows[:, int(_NOISE_QUANTILE * size)])
     # A long pause must not lower the level of beats to that of its P waves.
-    beats = np.maximum(median_filter(tops, size, mode="mirror"), _MIN_BEAT_LEVEL * np.median(tops))[
-        window_of_peak
-    ]
-    noise = np.minimum(np.quantile(windows, _NOISE_QUANTILE, axis=1)[window_of_peak], beats / 2)
-    return np.asarray((energy[peaks] - noise) / (beats - noise))
+    beats = np.maximum(running_median(tops, _WINDOWS), _MIN_BEAT_LEVEL * median(tops))
+    noise = np.minimum(noise, beats / 2)
+    window_of_peak = np.minimum(peaks // (size * _STEP), count - 1)
+    return np.asarray((heights - noise[window_of_peak]) / (beats - noise)[window_of_peak])
 
 
 def _is_p_or_t_wave(peaks: Integers, heights: Floats) -> Booleans:
-    close = np.diff(peaks) < _P_T_DISTANCE * RATE
+    close, small = peaks[1:] - peaks[:-1] < _P_T_DISTANCE * RATE, _P_T_HEIGHT * heights
     is_wave = np.zeros(len(peaks), bool)
-    is_wave[1:] |= close & (heights[1:] < _P_T_HEIGHT * heights[:-1])
-    is_wave[:-1] |= close & (heights[:-1] < _P_T_HEIGHT * heights[1:])
+    is_wave[1:] = close & (heights[1:] < small[:-1])
+    is_wave[:-1] |= close & (heights[:-1] < small[1:])
     return is_wave
 
 
 def _local_rr_intervals(places: Integers) -> Floats:
-    from scipy.ndimage import median_filter
-
-    intervals = np.diff(places)
     # Averaged in pairs, since in bigeminy a median of single intervals is the short or the long.
-    pairs = (intervals + np.append(intervals[1:], intervals[-2:-1])) / 2
-    return np.asarray(median_filter(pairs, min(_INTERVALS, len(pairs) // 2 * 2 + 1), mode="mirror"))
+    pairs = (places[2:] - places[:-2]) / 2
+    return running_median(np.concatenate([pairs, pairs[-1:]]), _INTERVALS)
 
 
-def _without_noise_peaks(peaks: Integers, heights: Floats, beats: Integers) -> Integers:
-    """Drop weak peaks that split one normal RR interval, as noise does and ectopy rarely does."""
-    for _ in range(2):
-        if len(beats) < 4:
-            break
-        places, beat_heights = peaks[beats], heights[beats]
-        splits_interval = (
-            places[2:] - places[:-2] < _MAX_SPLIT_INTERVAL * _local_rr_intervals(places)[1:]
-        )
-        weak = beat_heights[1:-1] < _WEAKER * np.minimum(beat_heights[2:], beat_heights[:-2])
-        beats = np.delete(beats, 1 + np.flatnonzero(splits_interval & weak))
-    return beats
+def _without_noise_peaks(
+    peaks: Integers, heights: Floats, beats: Integers
+) -> tuple[Integers, Floats]:
+    """Drop weak peaks that split one normal RR interval, as noise does and ectopy rarely does.
 
-
-def _search_back(peaks: Integers, heights: Floats, beats: Integers) -> Integers:
-    """Add the highest peak of each long RR interval, until no candidate is left."""
-    if len(beats) < 4:
-        return beats
+    Returns the beats that are left, and the usual interval after each but the last.
+    """
     usual = _local_rr_intervals(peaks[beats])
-    long = np.flatnonzero(np.diff(peaks[beats]) > _LONG_GAP * usual)
-    gaps, recovered = [(beats[gap], beats[gap + 1], usual[gap]) for gap in long], []
+    for _ in range(2):
+        places, beat_heights = peaks[beats], heights[beats]
+        splits_interval = places[2:] - places[:-2] < _MAX_SPLIT_INTERVAL * usual[1:]
+        weak = beat_heights[1:-1] < _WEAKER * np.minimum(beat_heights[2:], beat_heights[:-2])
+        (noise,) = (splits_interval & weak).nonzero()
+        if not len(noise):
+            break
+        beats = np.delete(beats, 1 + noise)
+        if len(beats) < 4:
+            return beats, np.full(len(beats) - 1, np.inf)
+        usual = _local_rr_intervals(peaks[beats])
+    return beats, usual
+
+
+def _search_back(peaks: Integers, heights: Floats, beats: Integers, usual: Floats) -> Integers:
+    """Add the highest peak of each long RR interval, until no candidate is left."""
+    lefts, rights = beats[:-1], beats[1:]
+    (long,) = ((peaks[rights] - peaks[lefts] > _LONG_GAP * usual) & (rights > lefts + 1)).nonzero()
+    gaps, recovered = [(lefts[gap], rights[gap], usual[gap]) for gap in long], []
     while gaps:
         left, right, interval = gaps.pop()
         inside = np.arange(left + 1, right)
@@ -108,20 +159,21 @@ def _search_back(peaks: Integers, heights: Floats, beats: Integers) -> Integers:
         if len(inside) and peaks[right] - peaks[left] > _LONG_GAP * interval:
             recovered.append(best := inside[heights[inside].argmax()])
             gaps += [(left, best, interval), (best, right, interval)]
-    return np.sort(np.append(beats, recovered).astype(int))
+    return np.sort(np.append(beats, recovered)) if recovered else beats
 
 
 def _r_peaks(ecg: Floats, places: Integers) -> Floats:
     """Each complex's top or bottom, whichever is usually the larger, to a fraction of a sample."""
     if not len(places):
         return np.empty(0)
-    around = cut(ecg, places - _PEAK_RADIUS - 1, 2 * _PEAK_RADIUS + 3).astype(float)
-    up, down = around.max(axis=1), -around.min(axis=1)
+    starts = places - _PEAK_RADIUS - 1
+    around = ecg.take(starts + np.arange(2 * _PEAK_RADIUS + 3)[:, None], mode="clip")
+    up, down = around.max(axis=0), -around.min(axis=0)
     # Only a clearly opposite beat is marked on its other side, lest the marks jump to and fro.
-    upright = up > down / 2 if np.median(up) >= np.median(down) else up > 2 * down
-    around[~upright] *= -1
-    top = 1 + around[:, 1:-1].argmax(axis=1)
-    before, at, after = (around[np.arange(len(top)), top + step] for step in (-1, 0, 1))
+    upright = up > down / 2 if median(up) >= median(down) else up > 2 * down
+    around = around * np.where(upright, 1.0, -1.0)
+    top = around[1:-1].argmax(axis=0)
+    before, at, after = around[top + np.arange(3)[:, None], np.arange(len(top))]
     bend = before - 2 * at + after
-    shift = np.divide(before - after, 2 * bend, out=np.zeros(len(top)), where=bend < -1e-4)
-    return np.asarray((places - _PEAK_RADIUS - 1 + top + shift.clip(-1, 1)).clip(0, len(ecg) - 1))
+    shift = (before - after) / np.where(bend < -1e-4, 2 * bend, np.inf)
+    return np.asarray((starts + 1 + top + shift.clip(-1, 1)).clip(0, len(ecg) - 1))
