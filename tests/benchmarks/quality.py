@@ -20,7 +20,7 @@ from physiohmm.signals.ecg import RATE, standard_ecg
 from physiohmm.signals.epochs import epoch_onsets
 from physiohmm.signals.gain import find_gain_steps
 from physiohmm.signals.heartbeats import beats_in
-from physiohmm.signals.quality import usable_epochs, usable_samples
+from physiohmm.signals.quality import usable_epochs, usable_spans
 from physiohmm.tasks.beats.annotations import read_beat_classes
 from physiohmm.tasks.sleep.features.bands import BANDS, band_features
 from physiohmm.tasks.sleep.models import builtin
@@ -125,7 +125,8 @@ def ecg(data):
         marks = read_beat_classes(header.with_suffix(".atr"))
         truth = marks.onsets[marks.labels >= 0]
         hits, beats = hits + (match(beats_in(signal), truth) >= 0).sum(), beats + len(truth)
-        marked.append(np.isnan(signal).mean() - (~usable_samples(lead, 2.0)).mean())
+        sound = np.diff(usable_spans(lead, 2.0)).sum() / len(lead.samples)
+        marked.append(np.isnan(signal).mean() - 1 + sound)
         spans = np.column_stack([marks.onsets, marks.onsets + marks.durations])[marks.labels < 0]
         flutter.append(np.isfinite(signal[within(np.arange(len(signal)) / RATE, spans)]))
     print(

@@ -8,9 +8,9 @@ from physiohmm.signals.ecg_quality import FASTEST_HEART, noisy_spans, rodent_hea
 from physiohmm.signals.ecg_quality import RATE as RATE
 from physiohmm.signals.epochs import pieces, runs
 from physiohmm.signals.medians import running_median
-from physiohmm.signals.quality import ChannelQuality, usable_samples
+from physiohmm.signals.quality import ChannelQuality, usable_spans
 from physiohmm.signals.recording import Channel
-from physiohmm.signals.resampling import resampled
+from physiohmm.signals.resampling import outputs_before, resampled
 
 BAND = (0.5, 40.0)  # Hz: above the baseline's wander, and below the mains
 SLOWEST_RATE = 60.0  # Hz; a QRS complex reaches 30 Hz
@@ -33,8 +33,9 @@ def standard_ecg(channel: Channel) -> Floats:
         )
     if rate := rodent_heart_rate(channel):
         raise InputError(too_fast(f"in {channel.name!r}", rate))
-    ecg = resampled(channel, usable_samples(channel, WINDOW), RATE, BAND[1], BAND[0])
-    for start, stop in runs(np.isfinite(ecg)).tolist():
+    usable = usable_spans(channel, WINDOW)
+    ecg = resampled(channel, usable, RATE, BAND[1], BAND[0])
+    for start, stop in outputs_before(usable, channel.rate / RATE).tolist():
         stretch = ecg[start:stop]
         heights = _scale(stretch)
         if len(heights) and len(noisy := noisy_spans(stretch)):
@@ -68,9 +69,10 @@ def _scale(stretch: Floats) -> Floats:
     A stretch that is too short to tell becomes NaN, and has no windows.
     """
     if len(stretch) >= SHORTEST_STRETCH * RATE:
-        windows = pieces(stretch[None], WINDOW * RATE)[0]
-        heights = windows.max(axis=1) - windows.min(axis=1)
-        if heights.all():
+        count, size = pieces(stretch[None], WINDOW * RATE).shape[1:]
+        whole, starts = stretch[: count * size], np.arange(0, count * size, size)
+        heights = np.maximum.reduceat(whole, starts) - np.minimum.reduceat(whole, starts)
+        if heights.min() > 0:
             usual = running_median(heights, _WINDOWS_FOR_SCALE, repeat_ends=True)
             _divide(stretch, usual)
             return usual
@@ -89,14 +91,14 @@ def ecg_quality(channel: Channel, ecg: Floats) -> ChannelQuality:
 
     Raises InputError if it holds a signal and that is nowhere an ECG.
     """
-    share = float(np.isfinite(ecg).mean()) if len(ecg) else 0.0
-    is_rare = len(channel.samples) > 0 and share < _LEAST_ECG
-    if is_rare and share < _LEAST_ECG * usable_samples(channel, WINDOW).mean():
+    share, length = np.count_nonzero(np.isfinite(ecg)) / max(len(ecg), 1), len(channel.samples)
+    is_rare = length > 0 and share < _LEAST_ECG
+    if is_rare and share * length < _LEAST_ECG * np.diff(usable_spans(channel, WINDOW)).sum():
         raise InputError(
             f"{channel.name!r} does not look like an ECG: it is noise, or another kind of signal, "
             "with no recurring heartbeat"
         )
-    return ChannelQuality(channel.name, share)
+    return ChannelQuality(channel.name, float(share))
 
 
 def unusable_spans(ecg: Floats) -> Floats:

@@ -38,7 +38,8 @@ def detect_beats(channel: Channel) -> Floats:
 def beats_in(ecg: Floats) -> Floats:
     """(beats,) times in seconds, in an ECG of standard form."""
     beats: list[Floats] = [np.empty(0)]
-    for first, last in runs(np.isfinite(ecg)):
+    finite = np.isfinite(ecg)
+    for first, last in [[0, len(ecg)]] if finite.all() else runs(finite).tolist():
         for start in range(first, last, _BLOCK):
             left = max(first, start - _MARGIN)
             positions = left + find_complexes(ecg[left : min(last, start + _BLOCK + _MARGIN)])

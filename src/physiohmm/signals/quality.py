@@ -1,12 +1,13 @@
 """Stretches of a channel that hold no usable signal, found without knowing its gain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from physiohmm.arrays import Booleans, Floats
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.signals.epochs import count_between, runs
+from physiohmm.signals.medians import median
 from physiohmm.signals.recording import Channel
 
 FLAT_RANGE = 0.01  # of the channel's median range in a window: a loose lead still jitters a little
@@ -16,6 +17,7 @@ STUCK = 1.5  # seconds at one value; longer than even a noiseless ECG rests betw
 # Microvolts of RMS in a usual second. Scalp EEG has 5 to 100, and a wrong prefix is 1000 times off.
 PLAUSIBLE_AMPLITUDE = (0.5, 3000.0)
 FEWEST_SAMPLES = 16  # a few equal values in a slow channel are no sign of a fault
+_STUCK_PROBES = 6
 
 
 @dataclass(frozen=True)
@@ -45,30 +47,38 @@ class Faults:
     size: int
     flat: Booleans
     clipped: Booleans
+    incomplete: Booleans
 
 
 def find_faults(channel: Channel, seconds: float = 1.0) -> Faults:
-    """Mark flat and clipped windows. A window with a sample that is not finite gets no mark."""
+    """Mark flat and clipped windows. One with a sample that is not finite is only incomplete."""
     size = max(round(seconds * channel.rate), FEWEST_SAMPLES)
     count = len(channel.samples) // size
-    windows = channel.samples[: count * size].reshape(count, size)
+    samples, starts = channel.samples[: count * size], np.arange(0, count * size, size)
     with np.errstate(invalid="ignore"):
-        top, bottom = windows.max(axis=1), windows.min(axis=1)
+        top, bottom = np.maximum.reduceat(samples, starts), np.minimum.reduceat(samples, starts)
         ranges = top - bottom
-    varying = np.isfinite(ranges) & (ranges > 0)
+    complete, clipped = np.isfinite(ranges), np.zeros(count, bool)
+    varying = complete & (ranges > 0)
     if not varying.any():
-        return Faults(size, ranges == 0, np.zeros(count, dtype=bool))
+        return Faults(size, ranges == 0, clipped, ~complete)
 
-    usual_range = np.median(ranges[varying])
-    with np.errstate(invalid="ignore"):
-        baseline = np.median(windows.mean(axis=1)[varying])
-    repeated = windows[:, 1:] == windows[:, :-1]
-    resting = np.zeros(count)
-    for extreme in (top, bottom):
-        # A noiseless ECG rests on its baseline between beats, which is not clipping.
-        is_rail = np.abs(extreme - baseline) > usual_range / 4
-        resting += is_rail * (repeated & (windows[:, 1:] == extreme[:, None])).sum(axis=1)
-    return Faults(size, ranges <= FLAT_RANGE * usual_range, resting >= CLIPPED_SAMPLES * size)
+    usual_range, windows = median(ranges[varying]), samples.reshape(count, size)
+    at_extreme = (windows == top[:, None]) | (windows == bottom[:, None])
+    # Counting bits is the quickest way to rule out nearly all windows.
+    n_extreme = np.bitwise_count(np.packbits(at_extreme, axis=1)).sum(axis=1)
+    (suspects,) = (n_extreme >= CLIPPED_SAMPLES * size).nonzero()
+    if len(suspects):
+        with np.errstate(invalid="ignore"):
+            baseline = median(windows.mean(axis=1)[varying])
+        windows, resting = windows[suspects], np.zeros(len(suspects))
+        repeated = windows[:, 1:] == windows[:, :-1]
+        for extreme in (top[suspects], bottom[suspects]):
+            # A noiseless ECG rests on its baseline between beats, which is not clipping.
+            is_rail = np.abs(extreme - baseline) > usual_range / 4
+            resting += is_rail * (repeated & (windows[:, 1:] == extreme[:, None])).sum(axis=1)
+        clipped[suspects] = resting >= CLIPPED_SAMPLES * size
+    return Faults(size, ranges <= FLAT_RANGE * usual_range, clipped, ~complete)
 
 
 def usable_epochs(channel: Channel, onsets: Floats, epoch: float) -> Booleans:
@@ -86,17 +96,33 @@ def usable_epochs(channel: Channel, onsets: Floats, epoch: float) -> Booleans:
     return np.asarray(complete & ~flat & ~clipped)
 
 
-def usable_samples(channel: Channel, seconds: float) -> Booleans:
-    """(time,) True away from the flat, clipped or incomplete windows of that many seconds."""
-    faults = find_faults(channel, seconds)
+def usable_spans(channel: Channel, seconds: float) -> Integers:
+    """(spans, 2) the samples away from flat, clipped or incomplete windows of that many seconds."""
+    samples, faults = channel.samples, find_faults(channel, seconds)
     faulty = np.append(faults.flat | faults.clipped, False)  # the last window is a remainder
-    stuck = runs(channel.samples[1:] == channel.samples[:-1])
-    for start, stop in stuck[stuck[:, 1] - stuck[:, 0] >= STUCK * channel.rate] // faults.size:
-        faulty[start : stop + 1] = True
+    for start, stop in _stuck(samples, STUCK * channel.rate):
+        faulty[start // faults.size : stop // faults.size + 1] = True
     # A fault's ends reach into the windows beside it, too briefly to be seen there.
-    faulty = np.convolve(faulty, [1, 1, 1])[1:-1] > 0
-    faulty[np.flatnonzero(~np.isfinite(channel.samples)) // faults.size] = True
-    return np.repeat(~faulty, faults.size)[: len(channel.samples)]
+    faulty[1:] |= faulty[:-1]
+    faulty[:-1] |= faulty[1:]
+    faulty[:-1] |= faults.incomplete
+    faulty[-1] |= not np.isfinite(samples[len(faults.flat) * faults.size :]).all()
+    spans = np.minimum(runs(~faulty) * faults.size, len(samples))
+    return np.asarray(spans[spans[:, 0] < spans[:, 1]])
+
+
+def _stuck(samples: Floats, length: float) -> Iterator[Integers]:
+    """The first and the last sample of each run that repeats one value at least `length` times."""
+    # Such a run also shows in a few samples that lie far apart, so only those places are searched.
+    step = max(1, int(length / _STUCK_PROBES))
+    same = samples[step::step] == samples[:-step:step]
+    if not (same[2:] & same[1:-1] & same[:-2]).any() and step > 1:
+        return
+    coarse = runs(same) * step
+    for start, stop in coarse[coarse[:, 1] - coarse[:, 0] >= length - 2 * step]:
+        around = samples[(first := max(start - step, 0)) : stop + step + 1]
+        exact = first + runs(around[1:] == around[:-1])
+        yield from exact[exact[:, 1] - exact[:, 0] >= length]
 
 
 def amplitude_fault(channel: Channel, role: str) -> str:

@@ -17,6 +17,7 @@ from physiohmm.holter.results import ECGAnalysis
 from physiohmm.measures.heartbeats import heart_rates
 from physiohmm.reporting import style
 from physiohmm.signals.ecg import BAND, RATE, STRIP
+from physiohmm.signals.epochs import runs
 from physiohmm.signals.recording import Channel
 from physiohmm.signals.resampling import resampled
 
@@ -191,7 +192,7 @@ def _excerpt(lead: Channel, onset: float) -> tuple[Floats, Floats]:
     first = max(0, round((onset - _SETTLING) * lead.rate))
     samples = lead.samples[first : round((onset + STRIP + _SETTLING) * lead.rate)]
     piece = Channel(lead.name, samples, lead.rate)
-    filtered = resampled(piece, np.isfinite(samples), RATE, BAND[1], BAND[0])
+    filtered = resampled(piece, runs(np.isfinite(samples)), RATE, BAND[1], BAND[0])
     times = first / lead.rate + np.arange(len(filtered)) / RATE
     shown = (times >= onset) & (times <= onset + STRIP)
     return times[shown], filtered[shown] / 1000

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
 from physiohmm.io.archive import stored
-from physiohmm.signals.quality import ChannelQuality, amplitude_fault, usable_samples
+from physiohmm.signals.epochs import runs
+from physiohmm.signals.quality import ChannelQuality, amplitude_fault, usable_spans
 from physiohmm.signals.recording import Channel, Recording
 from physiohmm.signals.resampling import resampled
 
@@ -41,7 +42,7 @@ def extract_trace(recording: Recording) -> tuple[Trace, ChannelQuality]:
         raise InputError(f"classifying segments needs exactly one channel, not {len(channels)}")
     (channel,) = channels
     fast = channel.rate >= _FAST_CHANNEL
-    usable = usable_samples(channel, 2.0) if fast else np.isfinite(channel.samples)
+    usable = usable_spans(channel, 2.0) if fast else runs(np.isfinite(channel.samples))
     rate = min(channel.rate, FASTEST_RATE)
     # Always filtered, so that the top of the band does not give the recording's own rate away.
     samples = resampled(channel, usable, rate, _PASSBAND * rate)
@@ -49,7 +50,8 @@ def extract_trace(recording: Recording) -> tuple[Trace, ChannelQuality]:
     (role,) = recording.channels
     fault = amplitude_fault(channel, role)
     kept = Channel(channel.name, samples, rate, calibrated=not fault)
-    quality = ChannelQuality(channel.name, float(usable.mean()), amplitude_fault=fault)
+    share = float(np.diff(usable).sum() / max(len(channel.samples), 1))
+    quality = ChannelQuality(channel.name, share, amplitude_fault=fault)
     return Trace(kept, raw_rate, recording.stretches), quality
 
 
@@ -99,7 +101,7 @@ class Framing:
             )
         samples, known = channel.samples, np.isfinite(channel.samples)
         if channel.rate > self.rate:
-            samples = resampled(channel, known, self.rate, _PASSBAND * self.rate)
+            samples = resampled(channel, runs(known), self.rate, _PASSBAND * self.rate)
         values = samples[np.isfinite(samples)]
         if self.absolute or not len(values):
             return samples
