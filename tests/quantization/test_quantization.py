@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.cluster.vq import vq
+from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from physiohmm.models.encoder import codewords_for
@@ -28,6 +29,12 @@ def test_kmeans_finds_clusters_and_never_more_than_there_are(rng):
     noisy = values + rng.normal(size=values.shape) / 2
     np.testing.assert_allclose(fit_kmeans(noisy, 3, rng).vectors, centres, atol=0.1)
     np.testing.assert_array_equal(fit_kmeans(values, 8, rng).vectors, centres)
+
+
+def test_kmeans_is_as_good_as_that_of_scikit_learn(rng):
+    values = np.repeat(rng.normal(size=(1500, 4)) ** 3, rng.integers(1, 4, 1500), axis=0)
+    error = fit_kmeans(values, 32, rng).distances(values).min(axis=1).sum()
+    assert error == pytest.approx(KMeans(32, random_state=0).fit(values).inertia_, rel=0.06)
 
 
 def test_lvq_moves_the_border_to_where_the_labels_change(rng):

@@ -8,6 +8,7 @@ import numpy as np
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.measures.heartbeats import Heartbeats
 from physiohmm.signals.epochs import cut, runs
+from physiohmm.signals.spectra import periodogram
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -134,7 +135,6 @@ def _stretches(
 def _band_powers(ends: Floats, nn: Floats) -> Floats:
     """(segments, 3) the seconds that each segment stands for, and its LF and HF in ms²."""
     from scipy.interpolate import CubicSpline
-    from scipy.signal import periodogram
 
     grid = ends[0] + np.arange(int((ends[-1] - ends[0]) * _RATE) + 1) / _RATE
     size = min(len(grid), round(_SEGMENT * _RATE))
@@ -142,7 +142,10 @@ def _band_powers(ends: Floats, nn: Floats) -> Floats:
     count = 1 + int(np.ceil(2 * (len(grid) - size) / size))
     starts = np.linspace(0, len(grid) - size, count).astype(int)
     segments = cut(CubicSpline(ends, 1000 * nn)(grid), starts, size)
-    hertz, density = periodogram(segments, _RATE, "hann", _FFT_SIZE, detrend="linear")
+    time = np.arange(size) - (size - 1) / 2
+    trends = np.outer(segments @ time / (time @ time), time)
+    spectra = periodogram(segments - trends, _RATE, _FFT_SIZE / _RATE)
+    hertz, density = spectra.frequencies, spectra.density
     lf, hf = np.add.reduceat(density * hertz[1], hertz.searchsorted(_BANDS), axis=1).T[:2]
     covered = np.interp(grid, ends, nn.cumsum())
     is_covered = covered[starts + size - 1] - covered[starts] >= _LEAST_COVERED * size / _RATE

@@ -33,8 +33,10 @@ class Imputer:
         """`values` (time, inputs) with the `lost` ones filled in, except in rows of only NaN."""
         values, rows = values.copy(), lost.any(axis=1) & ~np.isnan(values).all(axis=1)
         spread = np.where(np.isfinite(self.scaling.spread), self.scaling.spread, 0)
-        for unknown in np.unique(lost[rows], axis=0):
+        while rows.any():
+            unknown = lost[rows.argmax()]
             alike, known = rows & (lost == unknown).all(axis=1), ~unknown
+            rows &= ~alike
             given, means = self.scaling(values[alike])[:, known], self.means[:, known]
             precision = np.linalg.inv(self.covariance[np.ix_(known, known)])
             bias = np.log(self.shares) - (means @ precision * means).sum(axis=1) / 2

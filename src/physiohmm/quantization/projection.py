@@ -49,8 +49,6 @@ def fit_discriminants(
     `shrinkage`, from 0 to 1, pulls the within-class covariance towards a multiple of the identity.
     `weights` (n,) are sample weights.
     """
-    from scipy.linalg import eigh
-
     scaling = fit_scaling(values)
     known = (labels >= 0) & ~np.isnan(values).all(axis=1)
     standard = scaling(values[known])
@@ -67,7 +65,8 @@ def fit_discriminants(
     sphere = np.eye(len(within)) * max(np.trace(within) / len(within), 1e-6)
     shares = counts / counts.sum()
     offsets = means - shares @ means
-    _, axes = eigh(offsets.T * shares @ offsets, (1 - shrinkage) * within + shrinkage * sphere)
-    axes = axes[:, ::-1][:, : len(present) - 1]
+    whitening = np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * within + shrinkage * sphere)).T
+    white = offsets @ whitening
+    axes = whitening @ np.linalg.eigh(white.T * shares @ white)[1][:, ::-1][:, : len(present) - 1]
     axes = axes * np.where(offsets[0] @ axes > 0, -1, 1)  # The first label lies on the low side.
     return Projection(scaling.centre, scaling.spread, np.ascontiguousarray(axes))
