@@ -52,7 +52,7 @@ class Backpropagation:
         # Masks are cut from one long pattern, since drawing each anew costs as much as a layer.
         widest = max(weights.shape[1] for weights in [network.layers[0], *network.layers[2:-1]])
         kept = rng.random(4 * shape[0] * shape[1] * widest) >= dropout
-        self._pattern = (kept / (1 - dropout)).astype(np.float32)
+        self._pattern = (kept / (1 - dropout)).astype(np.float32) if dropout else None
 
     def outputs(self, inputs: Floats) -> Floats:
         """From (crops, time, features) to (crops, time, outputs)."""
@@ -61,10 +61,12 @@ class Backpropagation:
         return outputs.reshape(-1, *self._shape[::-1]).T
 
     def _rectify(self, number: int, sums: Floats) -> None:
-        first = self._rng.integers(len(self._pattern) - sums.size)
-        mask = self._pattern[first : first + sums.size].reshape(*self._shape, -1)
-        self._slopes[number] = (sums > 0) * mask.T.reshape(sums.shape)
-        sums *= self._slopes[number]
+        self._slopes[number] = slopes = (sums > 0).astype(sums.dtype)
+        if self._pattern is not None:
+            first = self._rng.integers(len(self._pattern) - sums.size)
+            mask = self._pattern[first : first + sums.size].reshape(*self._shape, -1)
+            slopes *= mask.T.reshape(sums.shape)
+        sums *= slopes
 
     def gradients(self, errors: Floats) -> list[Floats]:
         """Each layer's gradient, given that of the last `outputs`."""
@@ -156,7 +158,7 @@ def _optimise(
     likelihoods = np.zeros(config.updates)
     for update in range(config.updates):
         inputs, rows = next(crops)
-        likelihoods[update], errors = loss(np.ascontiguousarray(passes.outputs(inputs)), rows)
+        likelihoods[update], errors = loss(passes.outputs(inputs), rows)
         progress = (update + 1) / config.updates
         rate = config.rate * min(progress / 0.05, 1.02 - progress)
         parts = zip(network.layers, passes.gradients(errors), momenta, strict=True)
@@ -182,22 +184,15 @@ def default_passes(n_labelled: int) -> int:
 
 def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:
     """Both outputs' mean log-likelihood of `targets` (crops, time), and minus its gradient."""
-    scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels)
-    errors = np.zeros_like(scores)
-    count, total = max(int((targets >= 0).sum()), 1), 0.0
-    previous = np.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=-1)
-    for paired in (False, True):
-        crop, time = at = np.nonzero((targets >= 0) & ((previous >= 0) | (not paired)))
-        given = crop, time, 1 + previous[at]
-        logs = log_softmax(scores[crop, time, 0] + (scores[given] if paired else 0))
-        right = np.arange(len(logs)), targets[at]
-        total += float(logs[right].sum()) / count
-        wrong = np.exp(logs)
-        wrong[right] -= 1
-        errors[crop, time, 0] += wrong / count
-        if paired:
-            errors[given] = wrong / count
-    return total, errors.reshape(outputs.shape)
+    scores, right = _labels_first(outputs, targets, n_labels)
+    previous = np.zeros_like(right)
+    previous[:, 1:] = right[:, :-1]
+    logits = np.stack([scores[0], scores[0] + (scores[1:] * previous[:, None]).sum(axis=0)])
+    logs = _log_softmax(logits)
+    wanted = np.stack([right, right * previous.sum(axis=0)]) / max(float(right.sum()), 1)
+    single, paired = np.exp(logs) * wanted.sum(axis=1, keepdims=True) - wanted
+    errors = np.concatenate([[single + paired], previous[:, None] * paired])
+    return float((logs * wanted).sum()), errors.reshape(outputs.T.shape).T
 
 
 def frame_gradient(outputs: Floats, targets: Integers) -> tuple[float, Floats]:
@@ -217,21 +212,36 @@ def chained_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple
 
     A network that is given the true previous label relies on it, and decoding has no such label.
     """
-    scores = outputs.reshape(*targets.shape, 1 + n_labels, n_labels).swapaxes(0, 1)
-    arcs = np.exp(log_softmax(scores[:, :, 1:] + scores[:, :, :1]))
-    shares = np.full((len(arcs) + 1, len(targets), 1, n_labels), 1 / n_labels, arcs.dtype)
-    for time, step_arcs in enumerate(arcs):
-        np.matmul(shares[time], step_arcs, out=shares[time + 1])
-    right = targets.T[..., None, None] == np.arange(n_labels)
-    count = max(int(right.sum()), 1)
-    pulls = (-1 / count * right / (shares[1:] + _LEAST_SHARE)).astype(arcs.dtype)
-    for time in range(len(arcs) - 1, 0, -1):
-        pulls[time - 1] += pulls[time] @ arcs[time].swapaxes(1, 2)
-    pulled = arcs * pulls
-    errors = shares[:-1].swapaxes(2, 3) * (pulled - arcs * pulled.sum(axis=3, keepdims=True))
-    errors = np.concatenate([errors.sum(axis=2, keepdims=True), errors], axis=2)
-    likelihood = np.log(shares[1:][right] + _LEAST_SHARE).sum() / count
-    return float(likelihood), errors.swapaxes(0, 1).reshape(outputs.shape)
+    scores, right = _labels_first(outputs, targets, n_labels)
+    arcs = np.exp(_log_softmax(scores[1:] + scores[:1]))
+    by_step = np.ascontiguousarray(arcs.transpose(2, 3, 0, 1))  # (time, crops, previous, labels)
+    shares = np.full((len(by_step) + 1, len(targets), 1, n_labels), 1 / n_labels, arcs.dtype)
+    for step_arcs, before, after in zip(by_step, shares, shares[1:], strict=False):
+        np.matmul(before, step_arcs, out=after)
+    wanted = right.transpose(1, 2, 0)[:, :, None] / max(float(right.sum()), 1)
+    pulls = np.divide(-wanted, shares[1:] + _LEAST_SHARE, order="C").swapaxes(2, 3)
+    for step_arcs, later, earlier in zip(by_step[::-1], pulls[::-1], pulls[-2::-1], strict=False):
+        earlier += step_arcs @ later
+    pulled = arcs * pulls[..., 0].transpose(2, 0, 1).copy()
+    errors = pulled - arcs * pulled.sum(axis=1, keepdims=True)
+    errors *= shares[:-1].transpose(3, 2, 0, 1).copy()
+    errors = np.concatenate([errors.sum(axis=0, keepdims=True), errors])
+    likelihood = (wanted * np.log(shares[1:] + _LEAST_SHARE)).sum()
+    return float(likelihood), errors.reshape(outputs.T.shape).T
+
+
+def _labels_first(outputs: Floats, targets: Integers, n_labels: int) -> tuple[Floats, Floats]:
+    """Scores (1 + previous, labels, time, crops), and the targets as ones (labels, time, crops).
+
+    That is how a network leaves its outputs, and NumPy is slow to reduce a short last axis.
+    """
+    right = np.equal(targets.T, np.arange(n_labels)[:, None, None], order="C")
+    return outputs.T.reshape(1 + n_labels, *right.shape), right.astype(outputs.dtype)
+
+
+def _log_softmax(scores: Floats) -> Floats:
+    """Along the second axis, which has the labels."""
+    return log_softmax(scores.swapaxes(1, -1)).swapaxes(1, -1)
 
 
 def _orthogonalised(matrix: Floats) -> Floats:
