@@ -93,6 +93,13 @@ def mirrored(samples: Floats, start: int, stop: int) -> Floats:
     return np.concatenate(parts)
 
 
+def reflected(values: Floats, reach: int) -> Floats:
+    """`values` with `reach` more rows at each end, as in SciPy's mode "reflect", but quicker."""
+    if reach > len(values):
+        return np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "symmetric")
+    return np.concatenate([values[:reach][::-1], values, values[::-1][:reach]])
+
+
 def excerpts(samples: Floats, starts: Integers, length: int) -> Floats:
     """(starts, length) copies of the mirrored `samples` (time,), from the rising `starts`."""
     first = int(starts[0])

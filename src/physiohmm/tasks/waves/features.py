@@ -1,12 +1,14 @@
 """Features for ECG wave delineation. Only the signal is stored; they are computed in windows."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.io.archive import stored
 from physiohmm.signals.ecg import RATE
+from physiohmm.signals.filters import Filter, reflected
 
 STRIDE = 2  # samples in a step
 STEP_RATE = RATE / STRIDE
@@ -34,10 +36,18 @@ def derivatives(ecg: Floats) -> Floats:
 
 def derivative(ecg: Floats, scale: float, order: int) -> Floats:
     """(steps,) a Gaussian derivative of an ECG (time,), at a `scale` in samples."""
+    gaussian, reach = _derivative_filter(scale, order)
+    return gaussian(reflected(ecg, reach), 0, -(-len(ecg) // STRIDE), -reach)
+
+
+@cache
+def _derivative_filter(scale: float, order: int) -> tuple[Filter, int]:
+    """The filter, and the samples to either side that it reads."""
     from scipy.ndimage import gaussian_filter1d
 
-    smooth = gaussian_filter1d(ecg.astype(np.float32), scale, order=order, truncate=5.0)
-    return np.asarray(smooth[::STRIDE] * np.float32(scale**order))
+    reach = int(5 * scale + 0.5)
+    kernel = gaussian_filter1d(np.pad([1.0], reach), scale, 0, order, mode="constant", radius=reach)
+    return Filter.of(kernel * scale**order, down=STRIDE), reach
 
 
 def compressed(values: Floats) -> Floats:

@@ -19,6 +19,8 @@ from physiohmm.tasks.waves.features import REACH, STEP_RATE, STRIDE, Leads
 WINDOW = 40_000  # steps
 _LOOKAHEAD = 1_000
 _NEAR_FAULT = 1.0  # seconds
+_MENDING = 125  # steps on either side of a break in the cycle
+_ARCS = cycle(1).arcs
 
 Scorer = Callable[[Floats], Lattice]
 """From an ECG (time,) to the scores of its steps."""
@@ -72,7 +74,8 @@ def _decoded(ecg: Floats, score: Scorer, decoder: str) -> Iterator[_Bouts]:
         lattice = score(ecg[left : stop * STRIDE + REACH])
         model, scores = lattice.model, lattice.log_scores[start - left // STRIDE :][: stop - start]
         (posteriors,) = model.posteriors([scores])
-        posteriors = posteriors.reshape(len(scores), len(PARTS), -1).sum(axis=2)
+        if model.n_states > len(PARTS):
+            posteriors = posteriors.reshape(len(scores), len(PARTS), -1).sum(axis=2)
         if decoder == "posterior":
             path = closest_legal_path(posteriors, entry)
         else:
@@ -94,15 +97,32 @@ def _best_parts(model: HiddenModel, scores: Floats, entry: int | None) -> Intege
 def closest_legal_path(posteriors: Floats, entry: int | None = None) -> Integers:
     """(steps,) the legal path whose `posteriors` (steps, parts) have the largest product.
 
-    Each step's likeliest part could break the cycle. The path starts in the part `entry`, if given.
+    Each step's likeliest part rarely breaks the cycle, so the path is searched only around the
+    places where it does. It starts in the part `entry`, if given.
     """
-    arcs = cycle(1).arcs
-    successors = arcs.sum(axis=1)
-    chain = HMM(np.full(len(PARTS), 1 / len(PARTS)), arcs / successors[:, None], Scores(len(PARTS)))
-    # A chain's rows must sum to one. This takes that back out, so that every legal move is free.
-    scores = np.log(posteriors + 1e-9)
-    scores[:-1] += np.log(successors)
-    return _best_parts(chain, scores, entry)
+    path = posteriors.argmax(axis=1)
+    is_break = np.append(entry not in (None, path[0]), ~_ARCS[path[:-1], path[1:]])
+    if not is_break.any():
+        return path
+    from scipy.ndimage import maximum_filter1d
+
+    path[0] = path[0] if entry is None else entry
+    spans = runs(maximum_filter1d(is_break, 2 * _MENDING + 1)).tolist()
+    successors, n_parts = _ARCS.sum(axis=1), len(PARTS)
+    chain = HMM(np.full(n_parts, 1 / n_parts), _ARCS / successors[:, None], Scores(n_parts))
+    scores, allowed = [], []
+    for start, stop in spans:
+        scores.append(np.log(posteriors[start:stop] + 1e-9))
+        # A chain's rows must sum to one. This takes that back out, so every legal move is free.
+        scores[-1][:-1] += np.log(successors)
+        allowed.append(np.ones((stop - start, n_parts), bool))
+        if start or entry is not None:
+            allowed[-1][0] = np.arange(n_parts) == path[start]
+        if stop < len(path):
+            allowed[-1][-1] = np.arange(n_parts) == path[stop - 1]
+    for (start, stop), mended in zip(spans, chain.viterbi(scores, allowed), strict=True):
+        path[start:stop] = mended
+    return path
 
 
 def _bouts(

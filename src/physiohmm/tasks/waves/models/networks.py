@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
         inputs, targets = [], []
         for ecg, marked, trusted in excerpts * copies:
             copy, parts = augmented(ecg, np.where(trusted, marked, -1), rng)
-            inputs.append(self._inputs(copy).astype(np.float16))
+            inputs.append(self._inputs(copy).astype(np.float16, order="C"))
             parts = np.pad(parts, (0, -len(parts) % FRAME), constant_values=-1)
             targets.append(parts.reshape(-1, FRAME))
         config = TrainingConfig(
@@ -91,15 +92,18 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
 
     def log_scores(self, sequence: Floats) -> Floats:
         inputs, reach = self._inputs(sequence), sum(self.members[0].dilations)
-        padded = np.pad(inputs, ((reach, reach), (0, 0)), mode="edge")
-        logits = np.zeros((len(inputs), self.frame * len(PARTS)))
-        for first in range(0, len(inputs), _FRAMES_AT_ONCE):
-            block = padded[first : first + _FRAMES_AT_ONCE + 2 * reach]
-            for network in self.members:
-                outputs = network.run(block)[reach:-reach, : logits.shape[1]]
-                logits[first : first + _FRAMES_AT_ONCE] += outputs
+        first, last = inputs[:1].T.repeat(reach, axis=1), inputs[-1:].T.repeat(reach, axis=1)
+        padded = np.concatenate([first, inputs.T, last], axis=1).T
+        # The parts come first in memory, since NumPy is slow to reduce a short last axis.
+        logits = np.empty((len(PARTS), len(inputs), self.frame), np.float32)
+        for start in range(0, len(inputs), _FRAMES_AT_ONCE):
+            block = padded[start : start + _FRAMES_AT_ONCE + 2 * reach]
+            outputs = reduce(np.add, (network.run(block).T for network in self.members))
+            for place in range(self.frame):
+                scores = outputs[place * len(PARTS) : (place + 1) * len(PARTS), reach:-reach]
+                logits[:, start : start + _FRAMES_AT_ONCE, place] = scores
         n_steps = -(-len(sequence) // STRIDE)
-        return log_softmax(logits.reshape(-1, len(PARTS))[:n_steps] / len(self.members))
+        return log_softmax(logits.reshape(len(PARTS), -1).T[:n_steps] / len(self.members))
 
     def describe(self, settings: Hybrid) -> str:
         return (
@@ -109,8 +113,9 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
 
     def _inputs(self, ecg: Floats) -> Floats:
         values = surroundings(ecg) if self.frame == 1 else frame_inputs(ecg)
-        centre, spread = self.scaling.centre, self.scaling.spread
-        return np.asarray((values - centre.astype("f4")) / spread.astype("f4"))
+        values -= self.scaling.centre.astype(np.float32)
+        values /= self.scaling.spread.astype(np.float32)
+        return values
 
 
 def _updates(settings: Hybrid, data: Data) -> int:
