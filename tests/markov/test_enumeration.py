@@ -1,5 +1,7 @@
 """Every kind and family against the enumeration of all paths."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,19 +9,23 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from markov.oracle import FAMILIES, KINDS, joint_probabilities, random_model, with_gap
-from physiohmm.markov import HMM, HiddenModel, Scores, lanes
-from physiohmm.markov import inference as sweeps
-from physiohmm.markov import model as models
+from physiohmm.markov import HMM, HiddenModel, Scores, batches, inference
+from physiohmm.markov.planning import Plan
+
+PLANS = {
+    "one lane": Plan(20),
+    "guessed starts": Plan(2, serial_after=1),
+    "transfer matrices": Plan(2, transfer_after=0),
+}
 
 
-@pytest.fixture(params=["one lane", "many lanes", "logarithms"])
+@pytest.fixture(params=product(PLANS, ["scaled", "logarithms"]), ids=", ".join)
 def layout(request, monkeypatch):
     """Tiny sequences take the routes that long and improbable ones do."""
-    if request.param != "one lane":
-        monkeypatch.setitem(models._MAX_LANE_DEPTH, False, 2)
-        monkeypatch.setattr(lanes, "_SIDE_BY_SIDE_ROUNDS", 1)
-    if request.param == "logarithms":
-        monkeypatch.setattr(sweeps, "_SMALLEST_SCALED_TOTAL", np.inf)
+    plan, arithmetic = request.param
+    monkeypatch.setattr(batches, "make_plan", lambda *_: PLANS[plan])
+    if arithmetic == "logarithms":
+        monkeypatch.setattr(inference, "_SMALLEST_SCALED_TOTAL", np.inf)
 
 
 def check_against_enumeration(model, sequences, allowed):

@@ -18,13 +18,13 @@ class Arcs(Protocol):
         """The weights at a sequence's first step, before anything is observed."""
 
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
-        """Carry the previous step's weights forwards."""
+        """Carry the previous step's weights forwards. They may have more axes in front."""
 
     def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         """Carry this step's weights backwards."""
 
     def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
-        """The first model's arcs (from, paths, lanes) into `states` (paths, lanes)."""
+        """A copy of the first model's arcs (from, paths, lanes) into `states` (paths, lanes)."""
 
 
 class _Product:
@@ -38,14 +38,19 @@ class _Product:
             return
         used = matrices.any(axis=0)
         most = int(used.sum(axis=1).max())
-        self.sparse = 1.5 * most <= matrices.shape[1]
-        self.sources = np.argsort(~used, axis=1, kind="stable")[:, :most]
-        self.kept = np.take_along_axis(self.weights, self.sources[None], axis=2)
+        self.sparse = 2 * most <= matrices.shape[1]
+        # For each arc that leads into a state: its source (arcs, to) and weight (models, arcs, to).
+        self.sources = np.argsort(~used, axis=1, kind="stable")[:, :most].T.copy()
+        self.kept = self.weights[:, np.arange(len(used)), self.sources]
+        if not self.sparse:  # `apply` reads one source state at a time.
+            self.weights = np.ascontiguousarray(self.weights.swapaxes(1, 2)).swapaxes(1, 2)
 
     def __call__(self, weights: Floats) -> Floats:
         if not self.sparse:
             return self.semiring.apply(self.weights, weights)
-        return self.semiring.total(self.kept[..., None] + weights[:, self.sources], 2)
+        terms = weights.take(self.sources, axis=-2)
+        terms += self.kept[..., None]
+        return self.semiring.total(terms, -3)
 
 
 class FixedArcs:
@@ -56,6 +61,7 @@ class FixedArcs:
         self._initial = semiring.weights(initial)[..., None]
         self._forwards = _Product(transitions.swapaxes(1, 2), semiring)
         self._backwards = _Product(transitions, semiring)
+        self._first = np.ascontiguousarray(self._backwards.weights[0])
 
     def open(self, time: int, lanes: Integers) -> Floats:
         return self._initial
@@ -67,7 +73,7 @@ class FixedArcs:
         return self._backwards(weights)
 
     def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
-        return np.asarray(self._backwards.weights[0].take(states, axis=1))
+        return self._first.take(states, axis=1)
 
     def counts(self, before: Floats, after: Floats) -> Floats:
         """Expected uses (models, from, to), given weights (times, models, states, lanes) around."""
@@ -79,8 +85,8 @@ class FixedArcs:
                 pairs = before @ after.swapaxes(2, 3)
             return np.asarray(arcs.weights * pairs.sum(axis=0))
         counts = np.zeros(arcs.weights.shape)
-        states = np.arange(len(arcs.sources))
-        for targets, weights in zip(arcs.sources.T, np.moveaxis(arcs.kept, 2, 0), strict=True):
+        states = np.arange(counts.shape[1])
+        for targets, weights in zip(arcs.sources, arcs.kept.swapaxes(0, 1), strict=True):
             used = np.exp(before + weights[..., None] + after[:, :, targets])
             counts[:, states, targets] = used.sum(axis=(0, 3))
         return counts
@@ -105,7 +111,7 @@ class StepArcs:
 
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         arcs = self._weights[..., time, which]
-        return self._semiring.total(self._semiring.times(weights[:, :, None], arcs), 1)
+        return self._semiring.total(self._semiring.times(weights[..., None, :], arcs), -3)
 
     def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         arcs = self._weights[..., time, which]

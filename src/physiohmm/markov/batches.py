@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from physiohmm.arrays import Array, Booleans, Integers
 from physiohmm.markov.emissions.base import Emissions
 from physiohmm.markov.lanes import Lanes
+from physiohmm.markov.planning import Workload, make_plan
 
 Sequences = Sequence[ArrayLike]
 Allowed = Sequence[ArrayLike | None] | None
@@ -34,7 +35,7 @@ def batches(
     allowed: Allowed,
     n_states: int,
     cells_per_step: int,
-    max_depth: int,
+    workload: Workload,
 ) -> Iterator[Batch]:
     """Consecutive whole sequences; only a single long sequence makes a batch exceed the bounds."""
     lengths = lengths_of(sequences)
@@ -42,13 +43,14 @@ def batches(
         raise ValueError("allowed needs one mask, or None, for each sequence")
     if not lengths.size:
         return
-    ends = np.cumsum(lengths)
-    n_batches = max(1, -(-ends[-1] // min(_MAX_STEPS, _MAX_CELLS // cells_per_step + 1)))
-    shares = ends[-1] * np.arange(1, n_batches) / n_batches
-    cuts = np.unique([0, *(np.searchsorted(ends, shares) + 1), len(lengths)]).tolist()
+    ends = lengths.cumsum()
+    total = int(ends[-1])
+    n_batches = -(-total // min(_MAX_STEPS, _MAX_CELLS // cells_per_step + 1))
+    inner = (int(ends.searchsorted(total * n / n_batches)) + 1 for n in range(1, n_batches))
+    cuts = sorted({0, *inner, len(lengths)})
     workspace: dict[str, Array] = {}
     for start, stop in pairwise(cuts):
-        lanes = Lanes(lengths[start:stop], workspace, max_depth)
+        lanes = Lanes(lengths[start:stop], make_plan(lengths[start:stop], workload), workspace)
         masks = None if allowed is None else _masks(allowed[start:stop], lanes, n_states)
         yield Batch(start, lanes, lanes.arrange(emissions.encode(sequences[start:stop])), masks)
 

@@ -10,11 +10,12 @@ from physiohmm.arrays import Floats, Integers
 from physiohmm.markov.batches import Batch
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Evidence
-from physiohmm.markov.inference import Smoothed, Trellis
+from physiohmm.markov.inference import Smoothed
 from physiohmm.markov.lanes import LaneIndex
 from physiohmm.markov.model import Counts, HiddenModel
 from physiohmm.markov.semiring import SCALED, Semiring
 from physiohmm.markov.stays import Stays, slot_hazards
+from physiohmm.markov.trellis import Trellis
 
 
 class StayArcs:
@@ -47,13 +48,14 @@ class StayArcs:
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         semiring, before = self._semiring, self._by_slot(weights)
         went_on = semiring.times(before, self.goes_on)
-        ended = semiring.total(semiring.times(before, self.ends), 1)
+        ended = semiring.total(semiring.times(before, self.ends), -3)
         after = np.empty(before.shape)
-        after[:, 0] = semiring.zero
-        after[:, 1:] = went_on[:, :-1]
-        after[:, self.fresh] = semiring.apply(self.switches.swapaxes(1, 2), ended)
+        slots, older = after.swapaxes(0, -3), went_on.swapaxes(0, -3)
+        slots[0] = semiring.zero
+        slots[1:] = older[:-1]
+        after[..., self.fresh, :, :] = semiring.apply(self.switches.swapaxes(1, 2), ended)
         for slot in (self.fresh - 1, -1) if self.fresh else (-1,):
-            semiring.plus(after[:, -1], went_on[:, slot], out=after[:, -1])
+            semiring.plus(slots[-1], older[slot], out=slots[-1])
         return after.reshape(weights.shape)
 
     def step_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
@@ -91,7 +93,7 @@ class StayArcs:
         return switches, stays.transpose(1, 0, 3, 2)
 
     def _by_slot(self, weights: Floats) -> Floats:
-        return weights.reshape(*self.shape, weights.shape[-1])
+        return weights.reshape(*weights.shape[:-3], *self.shape, weights.shape[-1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,8 +26,8 @@ def expected_counts(
     def count(
         forward_pass: inference.Forward[Any], evidence: Evidence[Any]
     ) -> tuple[Floats, Counts]:
-        smoothed = inference.backward(forward_pass, evidence.reads_by_time)
-        return forward_pass.log_total(), kind.counts(smoothed, evidence)
+        smoothed = inference.smooth(forward_pass, evidence.reads_by_time)
+        return forward_pass.log_totals().sum(axis=1), kind.counts(smoothed, evidence)
 
     likelihoods = np.zeros(len(models))
     totals: dict[int, Counts] = {}

@@ -11,9 +11,10 @@ from physiohmm.markov.arcs import FixedArcs
 from physiohmm.markov.batches import Batch
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Evidence
-from physiohmm.markov.inference import Smoothed, Trellis
+from physiohmm.markov.inference import Smoothed
 from physiohmm.markov.model import Counts, HiddenModel
 from physiohmm.markov.semiring import Semiring
+from physiohmm.markov.trellis import Trellis
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,84 +1,99 @@
-"""Forward-backward, Viterbi traceback and path sampling over a trellis of weights."""
+"""The forward and backward recursions over a trellis."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from itertools import repeat
+from typing import Generic
 
 import numpy as np
 
-from physiohmm.arrays import Array, Floats, Integers
-from physiohmm.markov.arcs import Arcs
-from physiohmm.markov.lanes import LaneIndex, Lanes
-from physiohmm.markov.semiring import SCALED, Semiring
+from physiohmm.arrays import Array, Floats
+from physiohmm.markov.lanes import LaneIndex, time_first
+from physiohmm.markov.probability import NEGLIGIBLE
+from physiohmm.markov.scan import Scan
+from physiohmm.markov.semiring import SCALED
+from physiohmm.markov.transfer import lane_matrices, lane_starts
+from physiohmm.markov.trellis import ArcsT, Trellis
 
-ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
-
-# Below this total, what underflowed at a step may not be negligible beside what was kept.
+# What underflows is below this, which must be negligible beside what a checkpoint keeps.
+_UNDERFLOW = 1e-305
 _SMALLEST_SCALED_TOTAL = 1e-200
-_ARGMAX_BELOW = 300  # lanes; NumPy's argmax visits them one by one
 
 
-@dataclass(frozen=True)
-class Trellis(Generic[ArcsT]):
-    """Every path through a batch of sequences, for several models at once.
-
-    `nodes` (models, states, depth, width) weighs each state at each step. `offsets`
-    (models, depth, width) is the logarithm of any factor that was taken out of a step.
-    """
-
-    lanes: Lanes
-    semiring: Semiring
-    arcs: ArcsT
-    nodes: Floats
-    offsets: Floats | None
-
-
-@dataclass(frozen=True)
 class Forward(Generic[ArcsT]):
-    """The result of a forward pass. `filtered` holds the forward variables (alpha), rescaled.
+    """The forward pass. It raises FloatingPointError if scaled weights would underflow.
 
-    `totals` (models, lanes) is what was divided out at each checkpoint, and `remainders`
+    `filtered` (models, states, depth, width) holds the forward variables (alpha), rescaled.
+    `totals` (models, chunks, width) is what was divided out at each checkpoint, and `remainders`
     (models, sequences) at the last steps that lie between checkpoints.
     """
 
-    trellis: Trellis[ArcsT]
-    filtered: Floats
-    totals: dict[int, Floats]
-    remainders: Floats
+    def __init__(self, trellis: Trellis[ArcsT]) -> None:
+        lanes, semiring, nodes = trellis.lanes, trellis.semiring, trellis.nodes
+        self.trellis = trellis
+        self.filtered = lanes.scratch("filtered", *nodes.shape[:2])
+        self.totals = np.empty((len(nodes), len(lanes.chunks), lanes.width))
+        self.transfers: Floats | None = None
+        self._nodes, self._filtered = time_first(nodes), time_first(self.filtered)
+        guess = np.full(self._nodes.shape[1:], semiring.one)
+        Scan(lanes, self._run, semiring.same).solve(guess, self.exact_starts)
+
+        # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
+        # node too, so that the backward pass need not know.
+        last = (..., *lanes.last_between_checkpoints)
+        self.remainders = semiring.total(self.filtered[last], 1)
+        divisors = semiring.divisor(self.remainders)[:, None]
+        for weights in (self.filtered, nodes):
+            weights[last] = semiring.over(weights[last], divisors)
+        if semiring is SCALED:
+            needed = max(_SMALLEST_SCALED_TOTAL, _UNDERFLOW / (trellis.floor or 1))
+            if self.smallest_total() < needed:
+                raise FloatingPointError("some steps are too improbable for scaled arithmetic")
+
+    def exact_starts(self, backwards: bool = False) -> Floats:
+        """What each lane is handed (models, states, lanes), by transfer matrices."""
+        if self.transfers is None:
+            self.transfers = lane_matrices(self.trellis)
+        return lane_starts(self.transfers, self.trellis.semiring, backwards)
 
     def log_totals(self) -> Floats:
         """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
-        lanes, semiring = self.trellis.lanes, self.trellis.semiring
-        offsets = self.trellis.offsets
-        if lanes.one_sequence_per_lane:
-            total = semiring.logs(np.array(list(self.totals.values()))).sum(axis=0)
-            return np.asarray(total if offsets is None else total + offsets.sum(axis=1))
-        logs = lanes.scratch("logs", len(self.filtered))
-        logs[...] = 0 if offsets is None else offsets
-        for time, total in self.totals.items():
-            logs[:, time] += semiring.logs(total)
-        logs[:, *lanes.last_between_checkpoints] += semiring.logs(self.remainders)
-        return lanes.sums(logs)
-
-    def log_total(self) -> Floats:
-        """(models,) the same for all sequences together, which takes less work."""
-        lanes, semiring = self.trellis.lanes, self.trellis.semiring
-        unpadded = (totals[:, : lanes.width_at(time)] for time, totals in self.totals.items())
-        total = semiring.logs(np.hstack([*unpadded, self.remainders])).sum(axis=1)
-        if (offsets := self.trellis.offsets) is not None:
-            offsets[:, *lanes.padding] = 0
-            total += offsets.sum(axis=(1, 2))
-        return np.asarray(total)
+        lanes, logs, offsets = self.trellis.lanes, self.trellis.semiring.logs, self.trellis.offsets
+        totals = lanes.checkpoint_sums(logs(self.totals), logs(self.remainders))
+        return totals if offsets is None else totals + lanes.sums(offsets)
 
     def smallest_total(self) -> float:
-        totals = (*self.totals.values(), self.remainders)
-        return float(min(total.min(initial=np.inf) for total in totals))
+        return float(min(self.totals.min(), self.remainders.min(initial=np.inf)))
 
     def probabilities(self) -> Floats:
         """`filtered` as probabilities."""
         semiring = self.trellis.semiring
         totals = semiring.total(self.filtered, 1)[:, None]
         return semiring.probabilities(semiring.over(self.filtered, totals))
+
+    def checked(self) -> "Forward[ArcsT]":
+        """This pass, if the jumps of its floor add nothing to it. Else FloatingPointError."""
+        floor = self.trellis.floor
+        if floor is not None:
+            lowest = self._filtered[self.trellis.lanes.checkpoints].min()
+            if floor * self.filtered.size > NEGLIGIBLE * lowest:
+                _run_backward(self, None, None)
+        return self
+
+    def _run(self, weights: Floats, chunk: int, which: LaneIndex) -> Floats:
+        trellis, semiring = self.trellis, self.trellis.semiring
+        times = trellis.lanes.chunks[chunk]
+        at = (slice(times.start, times.stop), ..., which)
+        stored = self._filtered[at]
+        for time, nodes, out in zip(times, self._nodes[at], stored, strict=True):
+            weights = semiring.times(trellis.carry_forward(weights, time, which), nodes, out)
+        self.totals[:, chunk, which] = totals = semiring.total(weights, 1)
+        semiring.over(weights, semiring.divisor(totals)[:, None], weights)
+        if trellis.floor is not None:
+            semiring.plus(weights, trellis.floor, out=weights)
+        if not isinstance(which, slice):  # An index array made a copy.
+            self._filtered[at] = stored
+        return weights
 
 
 @dataclass(frozen=True)
@@ -101,120 +116,70 @@ class Smoothed(Generic[ArcsT]):
         return trellis.lanes.neighbours(self.forward.filtered, self.arriving)
 
 
-def forward(trellis: Trellis[ArcsT]) -> Forward[ArcsT]:
-    """Run the forward pass. Raises FloatingPointError if the scaled semiring would underflow."""
-    lanes, semiring, arcs, nodes = trellis.lanes, trellis.semiring, trellis.arcs, trellis.nodes
-    filtered = lanes.scratch("filtered", *nodes.shape[:2])
-    totals: dict[int, Floats] = {t: np.empty((len(nodes), lanes.width)) for t in lanes.checkpoints}
-    numbers = np.arange(lanes.width)
-
-    def step(previous: Floats, time: int, which: LaneIndex) -> Floats:
-        weights = arcs.step_forward(previous, time, which)
-        if (opening := lanes.opening(time, which)) is not None:
-            weights[..., opening] = arcs.open(time, numbers[which][opening])
-        # A slice of lanes is a view, so the product goes straight to its place.
-        at = (..., time, which)
-        weights = np.asarray(semiring.times(weights, nodes[at], out=filtered[at]))
-        if time in totals:
-            totals[time][:, which] = total = semiring.total(weights, 1)
-            semiring.over(weights, semiring.divisor(total)[:, None], out=weights)
-        if not isinstance(which, slice):
-            filtered[at] = weights
-        return weights
-
-    lanes.scan(step, np.full((*nodes.shape[:2], 1), semiring.one), semiring.same)
-
-    # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
-    # node too, so that the backward pass need not know.
-    last = (..., *lanes.last_between_checkpoints)
-    total = semiring.total(filtered[last], 1)
-    for weights in (filtered, nodes):
-        weights[last] = semiring.over(weights[last], semiring.divisor(total)[:, None])
-    forward_pass = Forward(trellis, filtered, totals, total)
-    if semiring is SCALED and forward_pass.smallest_total() < _SMALLEST_SCALED_TOTAL:
-        raise FloatingPointError("some steps are too improbable for scaled arithmetic")
-    return forward_pass
+def smooth(forward: Forward[ArcsT], by_time: bool = True) -> Smoothed[ArcsT]:
+    """Run the backward pass for expected counts. `by_time` makes each time step contiguous."""
+    lanes, semiring = forward.trellis.lanes, forward.trellis.semiring
+    weights = lanes.scratch("posteriors", *forward.filtered.shape[:2], by_time=by_time)
+    arriving = lanes.scratch("arriving", *forward.filtered.shape[:2])
+    _run_backward(forward, time_first(weights), time_first(arriving))
+    weights[:, :, *lanes.padding] = arriving[:, :, *lanes.padding] = semiring.zero
+    return Smoothed(forward, semiring.probabilities(weights), arriving)
 
 
-def backward(forward_pass: Forward[ArcsT], by_time: bool = False) -> Smoothed[ArcsT]:
-    """Run the backward pass. `by_time` makes each time step's posteriors contiguous."""
-    trellis = forward_pass.trellis
-    lanes, semiring, arcs, nodes = trellis.lanes, trellis.semiring, trellis.arcs, trellis.nodes
-    posteriors = lanes.scratch("posteriors", *nodes.shape[:2], by_time=by_time)
-    arriving = lanes.scratch("arriving", *nodes.shape[:2])
+def posteriors(forward: Forward[ArcsT]) -> Floats:
+    """Run the backward pass for the state probabilities (models, states, depth, width) alone."""
+    weights = forward.trellis.lanes.scratch("posteriors", *forward.filtered.shape[:2])
+    _run_backward(forward, time_first(weights), None)
+    return without_jumps(forward.trellis.semiring.probabilities(weights), forward)
 
-    def store(target: Floats, future: Floats, past: Floats, time: int, which: LaneIndex) -> Floats:
-        at = (..., time, which)
-        if isinstance(which, slice):
-            return np.asarray(semiring.times(future, past[at], out=target[at]))
-        target[at] = product = semiring.times(future, past[at])
-        return np.asarray(product)
 
-    def step(future: Floats, time: int, which: LaneIndex) -> Floats:
-        store(posteriors, future, forward_pass.filtered, time, which)
-        if time in forward_pass.totals:
-            totals = semiring.divisor(forward_pass.totals[time][:, None, which])
-            semiring.over(future, totals, out=future)
-        weights = arcs.step_backward(store(arriving, future, nodes, time, which), time, which)
-        if (opening := lanes.opening(time, which)) is not None:
-            weights[..., opening] = semiring.one
-        return weights
+def without_jumps(probabilities: Floats, forward: Forward[ArcsT]) -> Floats:
+    """Set to zero, in place, what the floor may have given to states that cannot be reached."""
+    if forward.trellis.floor is not None:
+        probabilities *= probabilities > NEGLIGIBLE
+    return probabilities
 
-    guess = np.full((*nodes.shape[:2], 1), semiring.one)
+
+def _run_backward(
+    forward: Forward[ArcsT], posteriors: Floats | None, arriving: Floats | None
+) -> None:
+    """Fill the arrays (depth, models, states, width) that are given, and check the jumps."""
+    trellis = forward.trellis
+    lanes, semiring, floor = trellis.lanes, trellis.semiring, trellis.floor
+    filtered, nodes = time_first(forward.filtered), time_first(trellis.nodes)
+    divisors = semiring.divisor(forward.totals)
+    jumps = np.zeros(divisors.shape)
+
+    def run(future: Floats, chunk: int, which: LaneIndex) -> Floats:
+        times = lanes.chunks[chunk][::-1]
+        at = (slice(times.start, times.stop if chunk else None, -1), ..., which)
+        stored = [None if array is None else array[at] for array in (posteriors, arriving)]
+        outs = [repeat(None) if array is None else array for array in stored]
+        steps = zip(times, filtered[at], nodes[at], *outs, strict=False)
+        for time, past, emitted, posterior, arrived in steps:
+            if posterior is not None:
+                semiring.times(future, past, posterior)
+            if time == times.start:
+                if floor is not None:
+                    jumps[:, chunk, which] = jumped = floor * future.sum(axis=1)
+                    future = future + jumped[:, None]
+                future = semiring.over(future, divisors[:, chunk, which][:, None])
+            future = trellis.carry_backward(semiring.times(future, emitted, arrived), time, which)
+        if not isinstance(which, slice):  # An index array made copies.
+            for array, values in zip((posteriors, arriving), stored, strict=True):
+                if array is not None:
+                    array[at] = values
+        return future
+
+    def exact_starts() -> Array:
+        starts = forward.exact_starts(backwards=True)
+        totals = semiring.total(semiring.times(starts, filtered[-1]), 1)
+        return np.asarray(semiring.over(starts, semiring.divisor(totals)[:, None]))
+
+    guess = np.full(nodes.shape[1:], semiring.one)
     with np.errstate(under="ignore"):  # Here it can only lose a posterior below 1e-300.
-        lanes.scan(step, guess, semiring.same, backwards=True)
-    posteriors[:, :, *lanes.padding] = arriving[:, :, *lanes.padding] = semiring.zero
-    return Smoothed(forward_pass, semiring.probabilities(posteriors), arriving)
-
-
-def best_paths(forward_pass: Forward[Arcs]) -> Integers:
-    """The first model's Viterbi path (depth, width), after a forward pass in `BEST_PATH`."""
-    n_states = forward_pass.filtered.shape[1]
-    ranks = np.arange(n_states, dtype=np.min_scalar_type(n_states))[::-1, None, None]
-
-    def best(weights: Floats, time: int, which: LaneIndex) -> Integers:
-        if weights.shape[-1] < _ARGMAX_BELOW:
-            return np.asarray(weights.argmax(axis=0))
-        highest = weights == np.maximum.reduce(weights)
-        return np.asarray(ranks[0] - np.maximum.reduce(highest * ranks))
-
-    return np.asarray(_trace(forward_pass, 1, best)[0])
-
-
-def sampled_paths(forward_pass: Forward[Arcs], n_paths: int, rng: np.random.Generator) -> Integers:
-    """The first model's states (paths, depth, width), drawn from their joint posterior."""
-    semiring, lanes = forward_pass.trellis.semiring, forward_pass.trellis.lanes
-    draws = 1 - rng.random((n_paths, lanes.depth, lanes.width))
-
-    def draw(weights: Floats, time: int, which: LaneIndex) -> Integers:
-        if semiring is not SCALED:
-            weights = np.exp(weights - semiring.divisor(weights.max(axis=0)))
-        edges = weights.cumsum(axis=0)
-        return np.asarray((edges < draws[:, time, which] * edges[-1]).sum(axis=0))
-
-    with np.errstate(under="ignore"):
-        return _trace(forward_pass, n_paths, draw)
-
-
-def _trace(
-    forward_pass: Forward[Arcs], n_paths: int, choose: Callable[[Floats, int, LaneIndex], Integers]
-) -> Integers:
-    lanes, semiring, arcs = (
-        forward_pass.trellis.lanes,
-        forward_pass.trellis.semiring,
-        forward_pass.trellis.arcs,
-    )
-    filtered = forward_pass.filtered[0, :, None]
-    paths = np.empty((n_paths, lanes.depth, lanes.width), np.intp)
-
-    def step(onward: Array, time: int, which: LaneIndex) -> Array:
-        states = choose(semiring.times(onward, filtered[:, :, time, which]), time, which)
-        paths[:, time, which] = states
-        onward = arcs.into(states, time, which)
-        if (opening := lanes.opening(time, which)) is not None:
-            onward[..., opening] = semiring.one
-        return onward
-
-    guess = np.full((len(filtered), n_paths, 1), semiring.one)
-    lanes.scan(step, guess, np.equal, backwards=True)
-    return paths
+        scan = Scan(lanes, run, semiring.same, backwards=True)
+        scan.solve(guess, exact_starts, forward.transfers is not None)
+    # This is the expected number of jumps, so it bounds the error of every probability.
+    if not jumps.sum() < NEGLIGIBLE:
+        raise FloatingPointError("the floor changes the result")

@@ -12,9 +12,10 @@ from physiohmm.markov.arcs import StepArcs
 from physiohmm.markov.batches import Allowed, Batch, Sequences
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Evidence
-from physiohmm.markov.inference import Smoothed, Trellis
+from physiohmm.markov.inference import Forward, Smoothed
 from physiohmm.markov.model import Counts, HiddenModel
 from physiohmm.markov.semiring import Semiring
+from physiohmm.markov.trellis import Trellis
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,11 +53,11 @@ class MealyHMM(HiddenModel):
         list of (time, from, to) arrays
             One for each sequence. Each step sums to 1.
         """
-        return self._per_sequence(
-            sequences,
-            allowed,
-            lambda forward_pass: _arc_posteriors(inference.backward(forward_pass))[0],
-        )
+
+        def compute(forward: Forward[StepArcs]) -> Floats:
+            return inference.without_jumps(_arc_posteriors(inference.smooth(forward))[0], forward)
+
+        return self._per_sequence(sequences, allowed, compute)
 
     def flattened(self) -> tuple[MarkovChain, Integers]:
         n = self.n_states

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NamedTuple, Self, TypeVar
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -12,16 +14,22 @@ from physiohmm.markov import inference
 from physiohmm.markov.batches import Allowed, Batch, Sequences, batches
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Emissions, Evidence
-from physiohmm.markov.inference import Forward, Smoothed, Trellis
+from physiohmm.markov.inference import Forward, Smoothed
+from physiohmm.markov.paths import best_paths, sampled_paths
+from physiohmm.markov.planning import Workload
 from physiohmm.markov.probability import log_prior, reestimated
 from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, Semiring
+from physiohmm.markov.topology import connectedness
+from physiohmm.markov.trellis import Trellis
 
 Result = TypeVar("Result")
 
 _MAX_SAMPLED_CELLS = 50_000_000
-# Keyed by whether the batch is for training. Deep lanes repeat fewer steps but make narrower
-# arrays; in training, the parallel starts make up for that.
-_MAX_LANE_DEPTH = {False: 120, True: 440}
+# The floors of the trellis. The higher one lets a chain with distant states forget its start
+# sooner, and the lower one is left with more data.
+_HIGH_FLOOR, _LOW_FLOOR = 1e-60, 1e-200
+# About how many steps a chain takes to forget its start, by how its states are connected.
+_MIXING = {"directly": 64, "closely": 128, "distantly": 256}
 # With its usual buffer, NumPy copies broadcast operands that it could use in place. The setting
 # ends with the enclosing `errstate`.
 _BUFFER = 256
@@ -111,7 +119,7 @@ class HiddenModel(ABC):
             Minus infinity for a sequence that the model cannot produce.
         """
         parts = (
-            self.run_forward([self], batch, lambda forward_pass, _: forward_pass.log_totals()[0])
+            self.run_forward([self], batch, lambda forward, _: forward.checked().log_totals()[0])
             for batch in self.batches(sequences, allowed)
         )
         return np.concatenate([np.empty(0), *parts])
@@ -131,9 +139,7 @@ class HiddenModel(ABC):
         (sequences,)
             Minus infinity for a sequence that the model cannot produce.
         """
-        parts = (
-            self._viterbi_pass(batch).log_totals()[0] for batch in self.batches(sequences, allowed)
-        )
+        parts = (forward.log_totals()[0] for _, forward, _ in self._decode(sequences, allowed))
         return np.concatenate([np.empty(0), *parts])
 
     def viterbi(self, sequences: Sequences, allowed: Allowed = None) -> list[Integers]:
@@ -157,9 +163,9 @@ class HiddenModel(ABC):
             If the model gives a sequence probability zero.
         """
         paths = []
-        for batch in self.batches(sequences, allowed):
-            forward_pass = _check_possible(self._viterbi_pass(batch), batch)
-            paths += batch.lanes.split(self._model_states(inference.best_paths(forward_pass)))
+        for batch, forward, path in self._decode(sequences, allowed):
+            _check_possible(forward, batch)
+            paths += batch.lanes.split(self._model_states(path))
         return paths
 
     def filtered(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
@@ -185,7 +191,8 @@ class HiddenModel(ABC):
         return self._per_sequence(
             sequences,
             allowed,
-            lambda forward_pass: self._by_state(forward_pass.probabilities())[0],
+            lambda forward: self._by_state(forward.probabilities())[0],
+            floored=False,  # Only the whole sequence can show that a floor changes nothing.
         )
 
     def posteriors(self, sequences: Sequences, allowed: Allowed = None) -> list[Floats]:
@@ -209,9 +216,7 @@ class HiddenModel(ABC):
             If the model gives a sequence probability zero.
         """
         return self._per_sequence(
-            sequences,
-            allowed,
-            lambda forward_pass: self._by_state(inference.backward(forward_pass).posteriors)[0],
+            sequences, allowed, lambda forward: self._by_state(inference.posteriors(forward))[0]
         )
 
     def sample_paths(
@@ -241,13 +246,13 @@ class HiddenModel(ABC):
         """
         generator = np.random.default_rng(rng)
 
-        def draw(forward_pass: Forward[Any]) -> Integers:
-            most = max(1, _MAX_SAMPLED_CELLS // forward_pass.filtered.size)
+        def draw(forward: Forward[Any]) -> Integers:
+            most = max(1, _MAX_SAMPLED_CELLS // forward.checked().filtered.size)
             sizes = np.diff([*range(0, n_paths, most), n_paths])
-            parts = [inference.sampled_paths(forward_pass, size, generator) for size in sizes]
+            parts = [sampled_paths(forward, size, generator) for size in sizes]
             return self._model_states(np.concatenate(parts))
 
-        return [paths.T for paths in self._per_sequence(sequences, allowed, draw)]
+        return [paths.T for paths in self._per_sequence(sequences, allowed, draw, work=3 * n_paths)]
 
     def sample(
         self, length: int, rng: np.random.Generator | int | None = None
@@ -337,13 +342,17 @@ class HiddenModel(ABC):
         return self._n_emitters
 
     def batches(
-        self, sequences: Sequences, allowed: Allowed = None, *, training: bool = False
+        self, sequences: Sequences, allowed: Allowed = None, work: float = 1
     ) -> Iterator[Batch]:
-        """Check and encode the sequences, in batches of bounded size."""
-        cells = max(self.cells_per_step, self.emissions.cells_per_step)
-        return batches(
-            self.emissions, sequences, allowed, self.n_states, cells, _MAX_LANE_DEPTH[training]
+        """Check and encode the sequences, in batches of bounded size.
+
+        `work` is how many times as much a step will cost as in one model's forward pass.
+        """
+        workload = Workload(
+            self._trellis_states, work * self.cells_per_step, _MIXING[self._connected]
         )
+        cells = max(self.cells_per_step, self.emissions.cells_per_step)
+        return batches(self.emissions, sequences, allowed, self.n_states, cells, workload)
 
     @classmethod
     def run_forward(
@@ -352,27 +361,26 @@ class HiddenModel(ABC):
         batch: Batch,
         finish: Callable[[Forward[Any], Evidence[Any]], Result],
         low_precision: bool = False,
+        floored: bool = True,
     ) -> Result:
-        """Run the forward pass, then `finish`: scaled if that is safe, else in logarithms."""
-        emissions = [model.emissions for model in group]
+        """Run the forward pass, then `finish`: scaled if that is safe, else in logarithms.
 
-        def run(semiring: Semiring) -> Result:
-            np.setbufsize(_BUFFER)
-            evidence = group[0].emissions.evidence(
-                emissions, batch.rows, batch.lanes, low_precision
-            )
-            forward_pass = inference.forward(cls._trellis(group, batch, evidence, semiring))
+        `finish` must check a floor, as the backward pass does.
+        """
+
+        def run(semiring: Semiring, floor: float | None) -> Result:
+            forward, evidence = cls._forward(group, batch, semiring, floor, low_precision)
             with np.errstate(under="ignore"):
-                return finish(forward_pass, evidence)
+                return finish(forward, evidence)
 
         harmless = all(model._survives_underflow for model in group)
-        try:
-            with np.errstate(all="raise", under="ignore" if harmless else "raise"):
-                return run(SCALED)
-        except FloatingPointError:
-            pass
+        floors = [*group[0]._high_floor(batch), _LOW_FLOOR] if floored and not harmless else [None]
+        for floor in floors:
+            under: Literal["ignore", "raise"] = "ignore" if harmless or floor else "raise"
+            with suppress(FloatingPointError), np.errstate(all="raise", under=under):
+                return run(SCALED, floor)
         with np.errstate(under="ignore"):
-            return run(LOG)
+            return run(LOG, None)
 
     # Hooks for subclasses.
 
@@ -417,32 +425,81 @@ class HiddenModel(ABC):
     def _model_states(self, inner: Integers) -> Integers:
         return inner if self.cells_per_step == self._n_emitters else inner % self.n_states
 
-    def _viterbi_pass(self, batch: Batch) -> Forward[Any]:
-        evidence = self.emissions.evidence([self.emissions], batch.rows, batch.lanes)
-        with np.errstate():
-            np.setbufsize(_BUFFER)
-            return inference.forward(self._trellis([self], batch, evidence, BEST_PATH))
+    @property
+    def _trellis_states(self) -> int:
+        return self.n_states * (self.cells_per_step // self._n_emitters)
+
+    @cached_property
+    def _connected(self) -> str:
+        return connectedness(self.transitions > 0)
+
+    def _high_floor(self, batch: Batch) -> list[float]:
+        """The high floor, if it will help guessed starts to be forgotten."""
+        guessing = batch.lanes.plan.transfer_after > 0 and not batch.lanes.opens[0].all()
+        return [_HIGH_FLOOR] if guessing and self._connected == "distantly" else []
+
+    @classmethod
+    def _forward(
+        cls,
+        group: Sequence[Self],
+        batch: Batch,
+        semiring: Semiring,
+        floor: float | None,
+        low_precision: bool = False,
+    ) -> tuple[Forward[Any], Evidence[Any]]:
+        np.setbufsize(_BUFFER)
+        emissions = [model.emissions for model in group]
+        evidence = emissions[0].evidence(emissions, batch.rows, batch.lanes, low_precision)
+        trellis = cls._trellis(group, batch, evidence, semiring)
+        if floor is not None:
+            trellis = replace(trellis, floor=float(semiring.weights(np.array(floor))))
+        return Forward(trellis), evidence
+
+    def _decode(
+        self, sequences: Sequences, allowed: Allowed
+    ) -> Iterator[tuple[Batch, Forward[Any], Integers]]:
+        """Each batch with its Viterbi pass and path."""
+
+        def run(batch: Batch, floor: float | None) -> tuple[Batch, Forward[Any], Integers]:
+            with np.errstate():
+                forward, _ = self._forward([self], batch, BEST_PATH, floor)
+                return batch, forward, best_paths(forward)
+
+        arcs_per_state = np.count_nonzero(self.transitions) / self.cells_per_step
+        for batch in self.batches(sequences, allowed, max(1, arcs_per_state / 2)):
+            try:
+                yield run(batch, next(iter(self._high_floor(batch)), None))
+            except FloatingPointError:
+                yield run(batch, None)
 
     def _per_sequence(
-        self, sequences: Sequences, allowed: Allowed, compute: Callable[[Forward[Any]], Array]
+        self,
+        sequences: Sequences,
+        allowed: Allowed,
+        compute: Callable[[Forward[Any]], Array],
+        work: float = 1,
+        floored: bool = True,
     ) -> list[Array]:
         def compute_batch(batch: Batch) -> Array:
-            return self.run_forward(
-                [self], batch, lambda forward_pass, _: compute(_check_possible(forward_pass, batch))
-            )
+            def finish(forward: Forward[Any], _: Evidence[Any]) -> Array:
+                return compute(_check_possible(forward, batch))
+
+            return self.run_forward([self], batch, finish, floored=floored)
 
         return [
-            a for b in self.batches(sequences, allowed) for a in b.lanes.split(compute_batch(b))
+            values
+            for batch in self.batches(sequences, allowed, work)
+            for values in batch.lanes.split(compute_batch(batch))
         ]
 
 
-def _check_possible(forward_pass: Forward[Any], batch: Batch) -> Forward[Any]:
-    if forward_pass.smallest_total() == forward_pass.trellis.semiring.zero:
-        dead = forward_pass.filtered[0].max(axis=0) == forward_pass.trellis.semiring.zero
+def _check_possible(forward: Forward[Any], batch: Batch) -> Forward[Any]:
+    if forward.smallest_total() == forward.trellis.semiring.zero:
+        dead = forward.filtered[0].max(axis=0) == forward.trellis.semiring.zero
         for number, steps in enumerate(batch.lanes.split(dead), batch.first_sequence):
             if steps.any():
                 raise ImpossibleSequenceError(
                     f"the model cannot produce sequence {number}: "
                     f"no path gets past step {steps.argmax()}"
                 )
-    return forward_pass
+    return forward

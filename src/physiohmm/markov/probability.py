@@ -8,6 +8,8 @@ from physiohmm.arrays import Booleans, Floats
 # Training leaves this much on whatever was possible, so that an event unseen in training is
 # equally surprising in every state instead of impossible.
 FLOOR = 1e-15
+# In a chain with forbidden transitions, posteriors and expected counts are known to within this.
+NEGLIGIBLE = 1e-30
 
 
 def frozen(values: ArrayLike, name: str, ndim: int) -> Floats:
@@ -52,8 +54,13 @@ def reestimated(current: Floats, counts: Floats, prior: Floats | float = 0.0) ->
     """
     possible = current > 0
     counts = (counts + prior) * possible
-    seen = counts.sum(axis=-1, keepdims=True) > 1e-200
-    return normalised(np.maximum(normalised(np.where(seen, counts, current)), FLOOR * possible))
+    estimate = normalised(np.where(visited(counts), counts, current))
+    return normalised(np.maximum(estimate, FLOOR * possible))
+
+
+def visited(counts: Floats) -> Booleans:
+    """(..., 1): whether a row of expected counts (..., outcomes) is well above their error."""
+    return np.asarray(counts.sum(axis=-1, keepdims=True) > 1e10 * NEGLIGIBLE)
 
 
 def log_prior(current: Floats, prior: Floats | float) -> float:

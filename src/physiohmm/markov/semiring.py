@@ -12,6 +12,7 @@ from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.probability import log
 
 _TOLERANCE = 1e-11
+_CACHE_CELLS = 60_000
 
 
 class Semiring(ABC):
@@ -45,11 +46,25 @@ class Semiring(ABC):
 
     def total(self, weights: Floats, axis: int) -> Floats:
         """Reduce an axis with `plus`."""
-        return np.asarray(self.plus.reduce(weights, axis))
+        total: Floats = self.plus.reduce(weights, axis)
+        return total
 
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
-        """The product of (models, to, from) and (models, from, n)."""
-        return self.total(self.times(matrix[..., None], weights[:, None]), 2)
+        """The product of (models, to, from) and (..., models, from, lanes)."""
+        columns, rows = matrix.swapaxes(-1, -2)[..., None], weights[..., None, :]
+        # NumPy is quickest with the longer axis last, and on pieces that fit the cache.
+        swapped = weights.shape[-1] < matrix.shape[-2]
+        if swapped:
+            columns, rows = columns.swapaxes(-1, -2), rows.swapaxes(-1, -2)
+        at_once = max(1, _CACHE_CELLS // weights.size)
+        product = None
+        for first in range(0, matrix.shape[-1], at_once):
+            piece = (..., slice(first, first + at_once), slice(None), slice(None))
+            terms = self.times(columns[piece], rows[piece], order="C")
+            part = terms[..., 0, :, :] if at_once == 1 else self.total(terms, -3)
+            product = part if product is None else self.plus(product, part, out=product)
+        assert product is not None
+        return product.swapaxes(-1, -2) if swapped else product
 
 
 class _Scaled(Semiring):
@@ -99,7 +114,7 @@ class _BestPath(Semiring):
 
     def same(self, new: Floats, old: Floats) -> Booleans:
         with np.errstate(invalid="ignore"):
-            return np.asarray((new == old) | (abs(new - old) < _TOLERANCE * (1 + abs(new) / 1e3)))
+            return np.asarray((new == old) | (abs(new - old) < _TOLERANCE * (1 + abs(new) / 100)))
 
 
 class _Log(_BestPath):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from physiohmm.arrays import Floats, Integers
-from physiohmm.markov.probability import FLOOR, distributions, frozen, log
+from physiohmm.markov.probability import FLOOR, distributions, frozen, log, visited
 
 Law = Literal["lognormal", "negative-binomial"]
 
@@ -116,7 +116,7 @@ class StayTable(Stays):
         overall = (ended.sum(axis=1) + 0.5) / (at_risk.sum(axis=1) + 1)
         weight = self.smoothing + FLOOR
         estimate = (ended + weight * overall[:, None]) / (at_risk + weight)
-        free = (self.hazards > 0) & (self.hazards < 1) & at_risk.any(axis=1, keepdims=True)
+        free = (self.hazards > 0) & (self.hazards < 1) & visited(at_risk)
         estimate = np.where(free, np.clip(estimate, FLOOR, 1 - FLOOR), self.hazards)
         better = _log_likelihood(estimate, counts) >= _log_likelihood(self.hazards, counts)
         return replace(self, hazards=np.where(better[:, None], estimate, self.hazards))

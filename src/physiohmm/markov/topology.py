@@ -1,6 +1,7 @@
 """Which states may start, follow each other and end a sequence."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -115,3 +116,13 @@ def cyclic(n_states: int, skips: int = 0) -> Topology:
     """
     states = np.arange(n_states)
     return from_mask((states - states[:, None]) % n_states <= 1 + skips)
+
+
+def connectedness(arcs: Booleans) -> Literal["directly", "closely", "distantly"]:
+    """Whether every state leads to every other in one step, within 32 steps, or not."""
+    if arcs.all():
+        return "directly"
+    reached = arcs + np.eye(len(arcs))
+    for _ in range(5):
+        reached = np.minimum(reached @ reached, 1)
+    return "closely" if reached.all() else "distantly"

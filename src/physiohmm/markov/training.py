@@ -18,6 +18,7 @@ StopReason = Literal["converged", "capped", "stalled", "impossible"]
 
 # A state that explains fewer steps than this is reported as starved.
 STARVED = 2.0
+_N = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ def baum_welch(
         shapes[model.shape].append(number)
     runs: dict[int, Run[Model]] = {}
     for numbers in shapes.values():
-        batches = list(models[numbers[0]].batches(sequences, allowed, training=True))
+        batches = list(models[numbers[0]].batches(sequences, allowed, min(len(numbers), _N)))
         group_runs = _run_em(
             [models[number] for number in numbers],
             partial(expected_counts, batches=batches, low_precision=True),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
 from physiohmm.markov.emissions.base import Emissions, Evidence
-from physiohmm.markov.lanes import Lanes
+from physiohmm.markov.lanes import Lanes, time_first
 from physiohmm.markov.semiring import Semiring
 
 MISSING = -1  # The symbol of a step that was not observed.
@@ -125,8 +125,6 @@ class _Lookup(Evidence[Categorical]):
     def weights(self, semiring: Semiring) -> tuple[Floats, None]:
         tables = semiring.weights(np.stack([emissions._with_missing for emissions in self.group]))
         nodes = self.lanes.scratch("nodes", *tables.shape[:2])
-        for step_nodes, symbols in zip(
-            np.moveaxis(nodes, 2, 0), self.lanes.fold(self.rows), strict=True
-        ):
+        for step_nodes, symbols in zip(time_first(nodes), self.lanes.fold(self.rows), strict=True):
             tables.take(symbols, axis=2, out=step_nodes, mode="clip")
         return nodes, None

@@ -1,0 +1,49 @@
+"""All paths through a batch of sequences, and the steps that carry weights along them."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from physiohmm.arrays import Floats
+from physiohmm.markov.arcs import Arcs
+from physiohmm.markov.lanes import LaneIndex, Lanes
+from physiohmm.markov.semiring import Semiring
+
+ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
+
+
+@dataclass(frozen=True)
+class Trellis(Generic[ArcsT]):
+    """Every path through a batch of sequences, for several models at once.
+
+    `nodes` (models, states, depth, width) weighs each state at each step. `offsets`
+    (models, depth, width) is the logarithm of any factor that was taken out of a step.
+
+    With a `floor`, a path may also jump from any state to any other at a checkpoint, with that
+    weight. No state then falls further behind than the floor, so underflow loses nothing and even
+    a left-to-right chain forgets its start. A result stands only if the jumps add nothing to it.
+    """
+
+    lanes: Lanes
+    semiring: Semiring
+    arcs: ArcsT
+    nodes: Floats
+    offsets: Floats | None
+    floor: float | None = None
+
+    def carry_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
+        """The weights (models, states, lanes) that arrive at `time` from the step before."""
+        weights = self.arcs.step_forward(weights, time, which)
+        if (opening := self.lanes.opening(time, which)) is not None:
+            weights[..., opening] = self.arcs.open(
+                time, np.arange(self.lanes.width)[which][opening]
+            )
+        return weights
+
+    def carry_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
+        """The weights (models, states, lanes) that `time` hands to the step before."""
+        weights = self.arcs.step_backward(weights, time, which)
+        if (opening := self.lanes.opening(time, which)) is not None:
+            weights[..., opening] = self.semiring.one
+        return weights
