@@ -110,18 +110,23 @@ class PathModel:
         effects *= self.supports_intervals
         effects += self.looks(looks, n_steps) @ self.effect_weights
         offsets, stays = effects[:, :n_labels], effects[:, n_labels:]
-        arcs = self.transitions + stays[:, None] * np.eye(n_labels)
+        arcs = (self.transitions + stays[:, None] * np.eye(n_labels)).reshape(-1, n_labels)
         shared, doubt = self._scores(probabilities), _doubt(probabilities)
         if possible is not None:
             shared[~possible] = -np.inf
-        paths, each = np.empty((n_steps, n_paths), int), np.arange(n_paths)
+        paths, first_rows = np.empty((n_steps, n_paths), int), n_labels * np.arange(n_paths)
         labels = rng.choice(n_labels, n_paths, p=probabilities[0] / probabilities[0].sum())
         for first in range(0, n_steps, _STEPS_AT_ONCE):
             steps = slice(first, first + _STEPS_AT_ONCE)
-            scores = shared[steps, None] + doubt[steps, None] * offsets
-            scores -= np.log(rng.standard_exponential(scores.shape))  # the Gumbel-max trick
-            for time, step_scores in enumerate(scores, first):
-                paths[time] = labels = (step_scores + arcs[each, labels]).argmax(axis=1)
+            # The Gumbel-max trick, with each step's scores (paths, labels) as one row.
+            scores = np.tile(doubt[steps], n_paths) * offsets.ravel()
+            scores += np.tile(shared[steps], n_paths)
+            scores -= np.log(rng.standard_exponential(scores.shape))
+            for step_scores, step in zip(
+                scores.reshape(-1, *offsets.shape), paths[steps], strict=True
+            ):
+                step_scores += arcs.take(first_rows + labels, axis=0)
+                labels = step_scores.argmax(axis=1, out=step)
         return paths.T
 
     def _scores(self, probabilities: Floats) -> Floats:
@@ -142,8 +147,10 @@ def label_covariates(probabilities: Floats, clarity: Traits) -> Floats:
     of its clarity, and the doubt itself.
     """
     reach = _SURROUNDINGS // 2
-    padded = np.pad(probabilities, ((reach, reach), (0, 0)), mode="edge")
-    around = np.lib.stride_tricks.sliding_window_view(padded, _SURROUNDINGS, axis=0).mean(axis=2)
+    sums = np.pad(probabilities, ((reach + 1, reach), (0, 0)), mode="edge").cumsum(
+        axis=0, dtype=float
+    )
+    around = (sums[_SURROUNDINGS:] - sums[:-_SURROUNDINGS]) / _SURROUNDINGS
     doubt = _doubt(probabilities)
     certainty, flicker = clarity(clarity_of(probabilities), len(doubt)).reshape(2, -1) / 2
     columns = [np.log(around + _LEAST_PROBABILITY), doubt * certainty, doubt * flicker, doubt]

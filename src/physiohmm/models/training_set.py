@@ -123,11 +123,19 @@ def with_context(inputs: Floats, reach: int) -> Floats:
     The ends are mirrored, so that nothing shows how near they are. A missing row stays missing.
     """
     known = ~np.isnan(inputs)
-    both = np.hstack([np.where(known, inputs, 0), known])
-    padded = np.pad(both, ((reach, reach), (0, 0)), mode="symmetric")
-    sums = np.zeros(both.shape)
-    for shift in range(2 * reach + 1):
-        sums += (reach + 1 - abs(shift - reach)) * padded[shift : shift + len(inputs)]
-    totals, weights = np.split(sums, 2, axis=1)
+    totals = _triangular_sums(np.where(known, inputs, 0), reach)
+    if known.all():
+        return np.hstack([inputs, totals / (reach + 1) ** 2])
+    weights = _triangular_sums(known, reach)
     weights[(weights == 0) | ~known.any(axis=1, keepdims=True)] = np.nan
     return np.hstack([inputs, totals / weights])
+
+
+def _triangular_sums(values: Array, reach: int) -> Floats:
+    """Two running sums in a row weigh the neighbours as a triangle."""
+    sums = np.pad(values.astype(float), ((reach, reach), (0, 0)), mode="symmetric")
+    for _ in range(2):
+        rows, sums = sums, sums[reach:].copy()
+        for shift in range(reach):
+            sums += rows[shift : shift + len(sums)]
+    return sums

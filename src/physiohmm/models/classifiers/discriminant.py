@@ -8,6 +8,8 @@ from physiohmm.arrays import Floats
 from physiohmm.io.archive import stored
 from physiohmm.markov.probability import log_softmax
 
+_ROWS_AT_ONCE = 2048
+
 
 @stored
 @dataclass(frozen=True, eq=False)
@@ -26,12 +28,19 @@ class Discriminant:
 def fit_discriminant(inputs: Floats, shares: Floats, shrinkage: float) -> Discriminant:
     """Fit to standardised `inputs` (n, features) and each row's `shares` (n, labels) in the labels.
 
-    `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere.
+    `shrinkage`, from 0 to 1, pulls the covariance within labels towards a sphere. A row without
+    any share is not read.
     """
-    inputs = inputs.astype(float)
+    sums, moments = np.zeros((shares.shape[1], inputs.shape[1])), np.zeros((inputs.shape[1],) * 2)
+    totals = shares.sum(axis=1)
+    used = np.flatnonzero(totals)
+    for rows in np.array_split(used, 1 + len(used) // _ROWS_AT_ONCE):
+        values = inputs[rows].astype(float)
+        sums += shares[rows].T @ values
+        values *= np.sqrt(totals[rows, None])
+        moments += values.T @ values
     counts = shares.sum(axis=0) + 1e-3
-    means = shares.T @ inputs / counts[:, None]
-    moments = (inputs.T * shares.sum(axis=1)) @ inputs
+    means = sums / counts[:, None]
     within = (moments - means.T * counts @ means) / counts.sum()
     sphere = np.eye(len(within)) * max(np.trace(within) / len(within), 1e-3)
     weights = np.linalg.solve((1 - shrinkage) * within + shrinkage * sphere, means.T)

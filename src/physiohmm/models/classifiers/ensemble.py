@@ -126,8 +126,9 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
         )
         for groups in left_out:
             known = data.sample(_usable_labels(data, groups))
-            shares = np.eye(len(data.names))[known] * (1 if weights is None else weights[:, None])
-            yield fit_discriminant(rows[known >= 0], shares[known >= 0], data.shrinkage)
+            members = known[:, None] == np.arange(len(data.names))
+            shares = members * (1.0 if weights is None else weights[:, None])
+            yield fit_discriminant(rows, shares, data.shrinkage)
 
     def log_scores(self, sequence: Floats) -> ClassifierScores:
         """The networks' log-probabilities are averaged."""

@@ -281,17 +281,20 @@ def _crops(
     """
     lengths = np.array(list(map(len, sequences)))
     starts = lengths.cumsum() - lengths
-    values = np.nan_to_num(np.concatenate(sequences, dtype=np.float32), copy=False)
+    n_inputs = sequences[0].shape[1]
     labelled = np.flatnonzero(is_labelled)
-    noise = rng.standard_normal((50 * _CROP, values.shape[1]), np.float32)
+    noise = config.noise * rng.standard_normal((50 * _CROP, n_inputs), np.float32)
     while True:
         anchors = rng.choice(labelled, (_CROPS_AT_ONCE, 1))
         owners = np.searchsorted(starts, anchors, side="right") - 1
         first, length = starts[owners], lengths[owners]
         times = anchors - first - rng.integers(_CROP, size=anchors.shape) + np.arange(_CROP)
         folded = times % (2 * length)
-        rows = first + np.minimum(folded, 2 * length - 1 - folded)
-        inputs = values[rows] + config.noise * noise[rng.integers(len(noise), size=rows.shape)]
+        steps = np.minimum(folded, 2 * length - 1 - folded)
+        crops = [sequences[owner][at] for owner, at in zip(owners[:, 0], steps, strict=True)]
+        inputs = np.array(crops, np.float32)
+        inputs[np.isnan(inputs)] = 0
+        inputs += noise[rng.integers(len(noise), size=steps.shape)]
         # People differ by more than epochs do: each crop gets an offset of its own.
-        inputs += config.drift * rng.standard_normal((len(rows), 1, values.shape[1]), np.float32)
-        yield inputs, np.where((times >= 0) & (times < length), rows, -1)
+        inputs += config.drift * rng.standard_normal((len(steps), 1, n_inputs), np.float32)
+        yield inputs, np.where((times >= 0) & (times < length), first + steps, -1)

@@ -55,9 +55,13 @@ class Inputs:
     needs_every_channel: bool = True
     optional: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def moves_with_gain(self) -> Booleans:
         return np.isin(self.names, self.gain_dependent)
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        return channel_columns(self.names)
 
     @cached_property
     def channels(self) -> Booleans:
@@ -66,7 +70,7 @@ class Inputs:
         Features whose names tell no channel count as one.
         """
         every, learnt = np.arange(len(self.names)), np.isfinite(self.spread)
-        rows = [np.isin(every, places) for places in channel_columns(self.names).values()]
+        rows = [np.isin(every, places) for places in self._places.values()]
         return np.array([row for row in rows if (row & learnt).any()] or [every >= 0])
 
     def relative(self, table: FeatureTable) -> Floats:
@@ -75,10 +79,11 @@ class Inputs:
 
     def __call__(self, table: FeatureTable, period: slice = slice(None)) -> Floats:
         """(epochs, inputs), NaN where unknown. The epochs of `period` set the night's own scale."""
-        values = self.values(table)
+        blanked = self._blanked(self.lost_channels(table))
+        values = self._values(table, blanked)
         low, middle, high = column_quantiles(values[period])
         # A short or one-stage recording has too small a spread, so the usual one weighs in.
-        measured = (~self._blanked(self.lost_channels(table)[period])).sum(axis=0)
+        measured = (~blanked[period]).sum(axis=0)
         weight = measured / (measured + self.prior_epochs)
         if self.ranked:
             relative = (
@@ -98,7 +103,7 @@ class Inputs:
         unknown, learnt = np.isnan(self._columns(table)), np.isfinite(self.spread)
         if not learnt.any():
             return np.asarray(unknown.all(axis=1, keepdims=True))
-        used, nameless = self.channels & learnt, channel_columns(self.names).get("", [])
+        used, nameless = self.channels & learnt, self._places.get("", [])
         is_dead = (used & unknown.all(axis=0))[:, nameless].any(axis=1)
         return np.asarray((unknown @ used.T.astype(np.float32) > used.sum(axis=1) / 2) | is_dead)
 
@@ -122,11 +127,14 @@ class Inputs:
         return FeatureTable(table.onsets, values, self.names)
 
     def _blanked(self, lost: Booleans) -> Booleans:
-        return np.asarray(lost @ self.channels | self.missing(lost)[:, None])
+        # NumPy multiplies numbers far faster than booleans.
+        return np.asarray((lost @ self.channels.astype("f4") > 0) | self.missing(lost)[:, None])
 
     def values(self, table: FeatureTable) -> Floats:
         """(epochs, features) of this model's features, with long tails drawn in."""
-        blanked = self._blanked(self.lost_channels(table))
+        return self._values(table, self._blanked(self.lost_channels(table)))
+
+    def _values(self, table: FeatureTable, blanked: Booleans) -> Floats:
         values = np.where(blanked, np.nan, self._columns(table)).astype(float)
         tailed = np.isfinite(self.origin)
         above = np.maximum(values[:, tailed] - self.origin[tailed], 0)
@@ -134,7 +142,8 @@ class Inputs:
         return values
 
     def _columns(self, table: FeatureTable) -> Floats:
-        if absent := [name for name in self.names if name not in (*table.names, *self.optional)]:
+        allowed = {*table.names, *self.optional}
+        if absent := [name for name in self.names if name not in allowed]:
             raise InputError(
                 f"the model needs {len(absent)} features that this recording lacks, such as "
                 f"{', '.join(absent[:3])}; name the channels, or give the columns, of its training"
@@ -146,6 +155,8 @@ class Inputs:
                 "and this model has `amplitude: absolute`; declare the unit under `units`, or "
                 "correct the header"
             )
+        if table.names == self.names:
+            return table.values
         columns, blank = table.columns(), np.full(len(table.onsets), np.nan)
         return np.column_stack([columns.get(name, blank) for name in self.names])
 
@@ -171,9 +182,10 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
 
 def _ranks(values: Floats, period: slice) -> Floats:
     """Each value's place among those of the period, from -0.5 to 0.5. Ties share a place."""
-    ranks = np.empty(values.shape)
-    for column, ordered, unsorted in zip(ranks.T, np.sort(values[period].T), values.T, strict=True):
-        known = ordered[~np.isnan(ordered)]
-        twice = known.searchsorted(unsorted, "left") + known.searchsorted(unsorted, "right")
-        column[:] = twice / max(2 * len(known), 1) - 0.5
-    return ranks
+    ranks, orders = np.empty(values.T.shape), values.T.argsort()
+    for row, order, column in zip(ranks, orders, values.T, strict=True):
+        known, ordered = np.sort(column[period]), column[order]  # Sorted values are found faster.
+        known = known[~np.isnan(known)]
+        twice = known.searchsorted(ordered, "left") + known.searchsorted(ordered, "right")
+        row[order] = twice / max(2 * len(known), 1) - 0.5
+    return ranks.T
