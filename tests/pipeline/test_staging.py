@@ -1,6 +1,8 @@
 """The built-in model: the command, the function and the study."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import edfio
@@ -122,12 +124,22 @@ def test_missing_signal_is_printed_and_left_unscored(night, tmp_path, capsys):
 
 
 def test_a_mean_without_an_interval_is_printed(night, tmp_path, capsys, monkeypatch):
-    whole = tables.statistics_table
-    monkeypatch.setattr(
-        tables, "statistics_table", lambda *given: whole(*given).assign(low=np.nan, high=np.nan)
-    )
+    def without_intervals(*given):
+        return [row._replace(low=np.nan, high=np.nan) for row in tables.night_statistics(*given)]
+
+    monkeypatch.setattr("physiohmm.cli.stage.night_statistics", without_intervals)
     assert main(["stage", str(night), "--eeg", EEG, "--out", str(tmp_path)]) == 0
     assert re.search(r"total_sleep_time: [\d.]+ \(no interval\)", capsys.readouterr().out)
+
+
+def test_the_command_imports_no_slow_library(night, tmp_path):
+    code = f"""
+import sys
+from physiohmm.cli.main import main
+assert main(["stage", {str(night)!r}, "--eeg", {EEG!r}]) == 0
+assert not (slow := {{"pandas", "scipy", "sklearn", "mne"}} & set(sys.modules)), slow
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 def test_staging_into_the_current_folder_keeps_that_folder(night, tmp_path, monkeypatch):

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from physiohmm.api.frames import as_feature_table
+from physiohmm.api.frames import as_feature_table, is_frame
 from physiohmm.api.model import Model
 from physiohmm.errors import InputError
 from physiohmm.io.beats import read_beats
@@ -28,7 +27,7 @@ class EventFinder(Model):
 
     def _features(self, source: Any, channels: dict[str, Any]) -> Any:
         epoch = self.trained.epoch
-        if isinstance(source, pd.DataFrame):
+        if is_frame(source):
             return as_feature_table(source, epoch)
         if channels or isinstance(source, Recording):
             return super()._features(source, channels)

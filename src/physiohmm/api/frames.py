@@ -1,14 +1,16 @@
 """Features and hypnograms as DataFrames."""
 
+from __future__ import annotations
+
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from pydantic import ValidationError
 
 from physiohmm.errors import InputError
@@ -28,8 +30,12 @@ from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.settings import TaskSettings
 from physiohmm.tasks.sleep.task import SleepTask
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from typing_extensions import TypeIs
+
 Stages = str | Sequence[str] | Mapping[str, Sequence[str]]
-Table = pd.DataFrame | Path | str
+Table: TypeAlias = "pd.DataFrame | Path | str"
 
 _TIME_OF_DAY, _CROPPED = "start_time_of_day", "seconds_cropped"
 
@@ -51,6 +57,8 @@ def sleep_features(recording: Any, *, epoch: float = 30.0, **channels: Any) -> p
         A row for each whole epoch, with `onset` in seconds and a column for each feature. A
         channel's features are NaN where it has no usable signal.
     """
+    import pandas as pd
+
     signals = as_recording(recording, channels)
     table, _ = extracted(sleep_task(epoch=epoch), signals)
     frame = pd.DataFrame(table.columns())
@@ -88,6 +96,8 @@ def read_hypnogram(
     DataFrame
         `onset` and `duration` in seconds, and `label`, which is missing in an unscored epoch.
     """
+    import pandas as pd
+
     task = sleep_task(
         stages=stages,
         epoch=epoch,
@@ -97,7 +107,7 @@ def read_hypnogram(
     )
     if recording is None:
         return as_hypnogram(source, task, onsets=None).to_data_frame()
-    if isinstance(recording, pd.DataFrame):
+    if is_frame(recording):
         onsets = as_feature_table(recording, task.settings.epoch).onsets
         return as_hypnogram(source, task, onsets=onsets, **clock_of(recording)).to_data_frame()
     header = as_recording(recording, {})
@@ -113,6 +123,11 @@ def read_hypnogram(
     return as_hypnogram(
         source, task, onsets=onsets, start=header.start, cropped=header.cropped
     ).to_data_frame()
+
+
+def is_frame(value: object) -> TypeIs[pd.DataFrame]:
+    """Whether it is a DataFrame. This spares `physiohmm stage` the import of pandas."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
 def clock_of(features: object) -> dict[str, Any]:
@@ -161,7 +176,7 @@ def as_feature_table(source: Table, epoch: float, name: str = "the features") ->
     """A DataFrame or a file, by the rules for a study's feature tables."""
     if isinstance(source, str | PathLike):
         table, notes = read_features(source, epoch)
-    elif isinstance(source, pd.DataFrame):
+    elif is_frame(source):
         table, notes = _from_frame(source, epoch, Path(name))
     else:
         raise InputError(f"{name} must be a DataFrame or a path, not {type(source).__name__}")
@@ -171,6 +186,8 @@ def as_feature_table(source: Table, epoch: float, name: str = "the features") ->
 
 
 def _from_frame(frame: pd.DataFrame, epoch: float, name: Path) -> tuple[FeatureTable, list[str]]:
+    import pandas as pd
+
     frame = frame.reset_index() if frame.index.name == "onset" else frame
     header = [column_name(str(title)) for title in frame.columns]
     check_distinct(name, header)
@@ -215,14 +232,16 @@ def as_hypnogram(
 
 
 def _is_from_mne(source: object) -> bool:
-    return not isinstance(source, pd.DataFrame) and hasattr(source, "orig_time")
+    return not is_frame(source) and hasattr(source, "orig_time")
 
 
 def _events(source: Any, name: str, column: str | None) -> Events | LabelList:
+    import pandas as pd
+
     if _is_from_mne(source):
         start = source.orig_time and ClockTime.of(source.orig_time)
         return Events(source.onset, source.duration, _texts(source.description), start)
-    if not isinstance(source, pd.DataFrame):
+    if not is_frame(source):
         if np.ndim(source) != 1:
             raise InputError(f"{name} must be a DataFrame, a path or one label for each epoch")
         return LabelList(_texts(source))
@@ -241,6 +260,8 @@ def _events(source: Any, name: str, column: str | None) -> Events | LabelList:
 
 
 def _texts(labels: Any, missing: str = "?") -> tuple[str, ...]:
+    import pandas as pd
+
     return tuple(
         missing if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label)
         for label in labels

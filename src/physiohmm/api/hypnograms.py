@@ -1,12 +1,13 @@
 """Scored hypnograms in Python: their measures, and models that simulate them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 
-from physiohmm.api.frames import Stages, as_hypnogram, sleep_task
+from physiohmm.api.frames import Stages, as_hypnogram, is_frame, sleep_task
 from physiohmm.api.model import Model
 from physiohmm.errors import InputError
 from physiohmm.io.limits import MAX_EPOCHS
@@ -19,6 +20,9 @@ from physiohmm.tasks.hypnograms.models.estimator import SemiMarkovEstimator
 from physiohmm.tasks.hypnograms.task import HypnogramsTask
 from physiohmm.tasks.trained import TrainedModel
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _MOST_SIMULATED = 10 * MAX_EPOCHS
 
 
@@ -29,7 +33,7 @@ def sleep_measures(
     epoch: float = 30.0,
     coding: str | Mapping[int, str] | None = None,
     lights: Lights = (None, None),
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Measure one scored night, as a study does for its `measures.tsv`.
 
     Parameters
@@ -46,11 +50,9 @@ def sleep_measures(
     Series
         Each measure by its name, such as `awakenings` or `transition_N3_N2`. NaN is undefined.
     """
-    if (
-        isinstance(hypnogram, pd.DataFrame)
-        and "night" in hypnogram
-        and hypnogram.night.nunique() > 1
-    ):
+    import pandas as pd
+
+    if is_frame(hypnogram) and "night" in hypnogram and hypnogram.night.nunique() > 1:
         raise InputError('give one night at a time, as from `groupby("night")`')
     reader = sleep_task(stages=stages, epoch=epoch, coding=coding)
     epochs = as_hypnogram(hypnogram, reader, "the hypnogram", onsets=None)
@@ -133,6 +135,8 @@ class SleepSimulator(Model):
         DataFrame
             A row for each epoch: `night`, which counts from 1, `onset`, `duration` and `label`.
         """
+        import pandas as pd
+
         estimator, epoch = self.estimator, self.trained.epoch
         assert isinstance(estimator, SemiMarkovEstimator)
         if form not in estimator.models:

@@ -1,13 +1,14 @@
 """Trained models in Python: fitting, applying, saving and opening them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 
 from physiohmm.api.frames import (
     Stages,
@@ -17,6 +18,7 @@ from physiohmm.api.frames import (
     as_recording,
     clock_of,
     extracted,
+    is_frame,
     sleep_task,
 )
 from physiohmm.errors import InputError
@@ -24,9 +26,6 @@ from physiohmm.io.features import check_no_label_leak
 from physiohmm.io.records import Example, Facts
 from physiohmm.models.prediction import Prediction
 from physiohmm.models.settings import Generative, ModelSettings, Trained
-from physiohmm.pipeline.familiarity import training_digests
-from physiohmm.pipeline.model_checks import selection_fault, settings_fault
-from physiohmm.pipeline.study_file import checked_model
 from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.recording import Recording
 from physiohmm.signals.sketches import table_sketch
@@ -40,6 +39,9 @@ from physiohmm.tasks.sleep.models.stager_kinds import Fused, Yasa
 from physiohmm.tasks.sleep.models.yasa_stager import run_yasa
 from physiohmm.tasks.sleep.task import SleepTask
 from physiohmm.tasks.trained import TrainedModel
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Model:
@@ -181,6 +183,9 @@ class SleepStager(Model):
         seed: int = 0,
         **settings: Any,
     ) -> None:
+        from physiohmm.pipeline.model_checks import settings_fault
+        from physiohmm.pipeline.study_file import checked_model
+
         super().__init__(None)
         self.sleep_task, requested = (
             sleep_task(stages=stages, epoch=epoch),
@@ -239,6 +244,9 @@ class SleepStager(Model):
         SleepStager
             The model itself.
         """
+        from physiohmm.pipeline.familiarity import training_digests
+        from physiohmm.pipeline.model_checks import selection_fault
+
         examples = self._examples(features, labels, groups)
         settings, has_labels = self._requested, any(night.reference for night in examples)
         if not isinstance(settings, Trained):
@@ -291,9 +299,7 @@ class SleepStager(Model):
         return self.sleep_task
 
     def _features(self, source: Any, channels: dict[str, Any]) -> FeatureTable:
-        if isinstance(source, pd.DataFrame) or (
-            isinstance(source, str | PathLike) and not channels
-        ):
+        if is_frame(source) or (isinstance(source, str | PathLike) and not channels):
             table = as_feature_table(source, self.sleep_task.settings.epoch)  # type: ignore[arg-type]
             return self.with_stagings(table, Recording(0))
         recording = as_recording(source, channels)
@@ -311,7 +317,7 @@ class SleepStager(Model):
             stagings[stager.key] = run_yasa(recording, features.onsets, self.sleep_task.stages)
         return replace(features, stagings=stagings)
 
-    def fused_with_yasa(self) -> "SleepStager":
+    def fused_with_yasa(self) -> SleepStager:
         """A model that averages this one's log-probabilities with YASA's."""
         task = self.sleep_task
         if fault := scoring_fault(task.stages, task.settings.epoch, "YASA"):
@@ -327,10 +333,10 @@ class SleepStager(Model):
     def _examples(
         self, features: Any, labels: Any, groups: Sequence[object] | None
     ) -> list[Example[FeatureTable]]:
-        if isinstance(features, pd.DataFrame | str | PathLike):
+        if is_frame(features) or isinstance(features, str | PathLike):
             features, labels = [features], [labels]
         features = list(features)
-        if isinstance(labels, pd.DataFrame | str | PathLike):
+        if is_frame(labels) or isinstance(labels, str | PathLike):
             raise InputError("`labels` must be a list, with an entry for each night in `features`")
         labels = [None] * len(features) if labels is None else list(labels)
         subjects = (

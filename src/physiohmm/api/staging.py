@@ -1,5 +1,7 @@
 """Staging one night, without a study."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,12 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from physiohmm.api.frames import as_feature_table, as_recording, extracted
+from physiohmm.api.frames import as_feature_table, as_recording, extracted, is_frame
 from physiohmm.api.loading import load_model
 from physiohmm.api.model import Model, SleepStager
-from physiohmm.arrays import Booleans, Floats, Integers
+from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.errors import InputError, naming
 from physiohmm.io.correction_tables import Night
 from physiohmm.io.corrections import read_corrections
@@ -37,6 +38,7 @@ from physiohmm.tasks.sleep.scoring.review import epoch_numbers, review_table, st
 from physiohmm.tasks.sleep.task import SleepTask
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -69,13 +71,9 @@ class StagedNight:
 
         `reference` holds the corrections. Fill in more, and give the table to `stage` again.
         """
-        prediction, known = self.outcome.prediction, self.outcome.reference
-        epochs = prediction.annotations
-        table = prediction.to_data_frame(known.labels if known else np.full(len(epochs.labels), -1))
-        clocks = clock_texts(start_time(prediction) + epochs.onsets)
-        table["epoch"], table["clock"] = epoch_numbers(prediction), np.array(clocks, object)
-        table[ORIGINAL] = table["label"]
-        return table
+        import pandas as pd
+
+        return pd.DataFrame(hypnogram_columns(self.outcome))
 
     @cached_property
     def statistics(self) -> pd.DataFrame:
@@ -97,7 +95,7 @@ class StagedNight:
         prediction = self.outcome.prediction
         return replace(prediction.annotations, labels=tables.scored_labels(prediction)).to_mne()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A Matplotlib figure of the spectrogram, the hypnogram and each stage's probability."""
         from physiohmm.reporting.style import styled
         from physiohmm.tasks.sleep.report.figure import night_figure, spectrogram_figure
@@ -161,7 +159,7 @@ def stage(
         raise InputError("the seed must be 0 or more")
     stager = as_stager(model, with_stager)
     task = stager.sleep_task
-    if isinstance(raw, pd.DataFrame):
+    if is_frame(raw):
         if model is None or eeg is not None or channels:
             raise InputError("a DataFrame of features takes a `model`, and no channels")
         recording = Recording(0, features=as_feature_table(raw, task.settings.epoch))
@@ -189,11 +187,11 @@ def stage(
     by_yasa = [f"{role}1" for role in yasa_stager.ROLES if features.stagings]
     notes += tuple(_unread_channels(recording, [*stager.feature_names, *by_yasa]))
     if corrections is not None:
-        if not isinstance(corrections, pd.DataFrame | str | PathLike):
+        if not (is_frame(corrections) or isinstance(corrections, str | PathLike)):
             raise InputError("`corrections` must be a path or a DataFrame")
         if stages != task.stages:
             raise InputError("this model's states have no stage names, so it takes no corrections")
-        if recording.cropped and not isinstance(corrections, pd.DataFrame):
+        if recording.cropped and not is_frame(corrections):
             raise InputError(
                 f"{corrections}: the recording was cropped, so these times could count from "
                 "either start; give a DataFrame whose times count from the new one"
@@ -208,6 +206,19 @@ def stage(
     if picture is None and recording.eeg:
         picture = spectrogram(recording.eeg[0], features.onsets, epoch)
     return StagedNight(Outcome(name, name, prediction, known, lights), stages, notes, picture)
+
+
+def hypnogram_columns(outcome: Outcome) -> dict[str, Array]:
+    """The columns of `StagedNight.hypnogram`."""
+    prediction, known = outcome.prediction, outcome.reference
+    epochs = prediction.annotations
+    columns = prediction.to_columns(known.labels if known else np.full(len(epochs.labels), -1))
+    clocks = np.array(clock_texts(start_time(prediction) + epochs.onsets), object)
+    return columns | {
+        "epoch": epoch_numbers(prediction),
+        "clock": clocks,
+        ORIGINAL: columns["label"],
+    }
 
 
 def as_stager(model: Model | Path | str | None, with_stager: str | None = None) -> SleepStager:

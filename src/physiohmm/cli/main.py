@@ -1,18 +1,19 @@
 """The `physiohmm` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
-import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from physiohmm.errors import InputError
+from physiohmm.pipeline.startup import collect_garbage_rarely
 from physiohmm.version import __version__
 
 _ROLES = ("eeg", "eog", "emg", "ecg")  # Those of a Recording, whose import would load NumPy.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    collect_garbage_rarely()
     parser = _parser()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
@@ -147,7 +148,6 @@ def _stage(options: argparse.Namespace) -> int:
 
 
 def _ecg(options: argparse.Namespace) -> int:
-    gc.set_threshold(100_000)  # Collecting garbage among the imports takes a tenth of a short run.
     from physiohmm.cli.ecg import analyse_file
 
     folder = options.out or Path(f"{options.file.stem}-ecg")

@@ -8,18 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from physiohmm.api.staging import StagedNight, labels_and_gaps, stage
+from physiohmm.api.staging import StagedNight, hypnogram_columns, labels_and_gaps, stage
 from physiohmm.cli.output import check_free, writing
 from physiohmm.errors import InputError
 from physiohmm.io.correction_tables import Night
 from physiohmm.io.corrections import HYPNOGRAM_EDF, HYPNOGRAM_TABLE, REVIEW_TABLE, read_corrections
-from physiohmm.io.exports import write_table
+from physiohmm.io.exports import write_rows, write_table
 from physiohmm.io.ledger import KEPT
 from physiohmm.io.recordings import list_channels, recording_start
 from physiohmm.io.samples import Lights
 from physiohmm.measures.statistics import MOST_UNSCORED
 from physiohmm.reporting.style import styled
 from physiohmm.tasks.sleep.scoring.exports import export_hypnogram, export_review
+from physiohmm.tasks.sleep.scoring.review import ReviewItem, review_items
+from physiohmm.tasks.sleep.scoring.tables import Statistic, night_statistics
 from physiohmm.wording import counted
 
 FILES = (
@@ -74,9 +76,13 @@ def write_night(night: StagedNight, path: Path, folder: Path) -> list[str]:
         if dropped := _dropped_corrections(night, path, folder):
             notes.append(f"They correct {counted(dropped, 'epoch')} that these corrections lack.")
     with writing(folder) as draft:
-        write_table(draft / HYPNOGRAM_TABLE, night.hypnogram)
-        write_table(draft / "statistics.tsv", night.statistics)
-        write_table(draft / REVIEW_TABLE, night.review)
+        write_table(draft / HYPNOGRAM_TABLE, hypnogram_columns(night.outcome))
+        write_rows(
+            draft / "statistics.tsv",
+            Statistic._fields,
+            night_statistics(night.outcome, night.stages),
+        )
+        write_rows(draft / REVIEW_TABLE, ReviewItem._fields, review_items(night.outcome))
         export_hypnogram(draft / HYPNOGRAM_EDF, night.outcome.prediction)
         export_review(draft / "review.edf", night.outcome)
         with styled():
@@ -102,16 +108,16 @@ def _dropped_corrections(night: StagedNight, path: Path, folder: Path) -> int:
 
 
 def _summary(night: StagedNight, path: Path) -> Iterator[str]:
-    rows = night.statistics.set_index("statistic").to_dict("index")
+    rows = {row.statistic: row for row in night_statistics(night.outcome, night.stages)}
     for name in (name for name in _PRINTED if name in rows):
-        mean, low, high = (rows[name][column] for column in ("mean", "low", "high"))
+        mean, low, high = rows[name].mean, rows[name].low, rows[name].high
         interval = (
             "no interval" if np.isnan(low + high) else f"95% interval {low:.1f} to {high:.1f}"
         )
         line = f"{name}: n/a" if np.isnan(mean) else f"{name}: {mean:.1f} ({interval})"
         # One stray epoch ends a sampled latency, so its mean can lie far from the picture's.
-        if name == "sleep_latency" and not np.isnan(mean + rows[name]["decoded"]):
-            line += f"; {rows[name]['decoded']:.1f} in the hypnogram"
+        if name == "sleep_latency" and not np.isnan(mean + rows[name].decoded):
+            line += f"; {rows[name].decoded:.1f} in the hypnogram"
         yield line
     prediction = night.outcome.prediction
     missing, epoch = prediction.columns["missing"], prediction.annotations.durations[0]
@@ -123,7 +129,7 @@ def _summary(night: StagedNight, path: Path) -> Iterator[str]:
         rest = len(missing) - corrected
         others = f"the other {rest:,} were staged in their light" if rest else "that is all of them"
         yield f"corrections: {counted(corrected, 'epoch')} kept as you scored; {others}"
-    if rows["missing_time"]["decoded"] > MOST_UNSCORED * rows["time_in_bed"]["decoded"]:
+    if rows["missing_time"].decoded > MOST_UNSCORED * rows["time_in_bed"].decoded:
         yield (
             f"Over {MOST_UNSCORED:.0%} of the time in bed has no usable signal, so the night's "
             "totals are unknown. --lights-off and --lights-on can leave out its ends."

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.errors import InputError
@@ -22,7 +23,7 @@ from physiohmm.signals.clock import ClockTime, calendar_date
 from physiohmm.signals.recording import Channel
 
 _SIGNAL_FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 20
 _STAMP_JITTER = 0.01
 _ANNOTATION_LIST = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]*))?\x14(.*)", re.DOTALL)
 _RECORD_STAMP = re.compile(rb"([+-]\d+\.?\d*)(?:\x15[\d.]*)?\x14\x14")
@@ -168,10 +169,10 @@ class EdfFile:
         check_count(self.path, onsets[-1] * rate + signal.samples, MAX_CHANNEL_SAMPLES, "samples")
         firsts = self._first_samples(onsets, signal.samples)
         samples = np.full(firsts.max() + signal.samples, np.nan, dtype=np.float32)
+        records = sliding_window_view(samples, signal.samples, writeable=True)  # from any sample on
         for first, block in self._blocks(signal):
             values = ((self._integers(block) - digital_low) * gain + low) * (scale or 1)
-            places = firsts[first : first + len(block), None] + np.arange(signal.samples)
-            samples[places] = values
+            records[firsts[first : first + len(block)]] = values
         return Channel(name, samples, rate, calibrated=scale is not None)
 
     def _first_samples(self, onsets: Floats, per_record: int) -> Integers:

@@ -4,14 +4,15 @@ import csv
 import datetime
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Array, Floats
 from physiohmm.io.files import library_faults, opened
 from physiohmm.signals.clock import DAY, ClockTime
 
@@ -28,12 +29,22 @@ _TEXT_COLUMNS = {"recording", "subject", "model", "label", "alternative", "group
 _TEXT_COLUMNS |= {"baseline", "state", "top_subject"}
 
 
-def write_table(path: Path | str, table: "pd.DataFrame") -> None:
+def write_table(path: Path | str, table: "pd.DataFrame | Mapping[str, Array]") -> None:
     """UTF-8 TSV. Numbers keep 10 significant digits, flags are 1 or 0, and none is `n/a`."""
+    columns = (_cells(np.asarray(column)) for _, column in table.items())
+    _write_cells(path, list(table), zip(*columns, strict=True))
+
+
+def write_rows(path: Path | str, titles: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Like `write_table`, for a few rows."""
+    _write_cells(path, titles, (map(_cell, row) for row in rows))
+
+
+def _write_cells(path: Path | str, titles: Iterable[object], rows: Iterable[Iterable[str]]) -> None:
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(map(_cell, table.columns))
-        writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+        writer.writerow(map(_cell, titles))
+        writer.writerows(rows)
 
 
 def read_table(path: Path) -> "pd.DataFrame":
@@ -96,12 +107,14 @@ def labels_stamp(labels: Sequence[str]) -> str:
     return "physiohmm_" + sha256("\n".join(labels).encode()).hexdigest()[:12]
 
 
-def _cells(column: "pd.Series[Any]") -> list[str]:
+def _cells(column: Array) -> list[str]:
     """Each distinct value is formatted once, since labels and flags repeat."""
-    codes, values = column.factorize()
-    distinct = map(_NUMBER.format if values.dtype.kind == "f" else _cell, values.tolist())
-    texts: list[str] = np.array([*distinct, "n/a"], object)[codes].tolist()
-    return texts
+    if column.dtype.kind != "f":
+        return list(map(cache(_cell), column.tolist()))
+    values, places = np.unique(column + 0.0, return_inverse=True)  # Adding 0 turns -0 into 0.
+    texts = np.array(list(map(_NUMBER.format, values.tolist())), object)
+    texts[np.isnan(values)] = "n/a"
+    return list(texts[places].tolist())
 
 
 def _cell(value: Any) -> str:
@@ -109,7 +122,10 @@ def _cell(value: Any) -> str:
     if isinstance(value, str):
         text = re.sub(r"[\t\r\n]", " ", value)
         return f"'{text}" if _FORMULA.match(text) else text
-    return "n/a" if value is None or math.isnan(value) else _NUMBER.format(float(value))
+    try:
+        return "n/a" if math.isnan(value) else _NUMBER.format(float(value))
+    except TypeError:  # None, or pandas' NA
+        return "n/a"
 
 
 def _stage_text(label: str) -> str:

@@ -38,6 +38,10 @@ class Prediction:
         """The table of predictions; given each row's reference label or -1, with those too."""
         import pandas as pd
 
+        return pd.DataFrame(self.to_columns(references))
+
+    def to_columns(self, references: Integers | None = None) -> dict[str, Array]:
+        """The columns of `to_data_frame`, for callers that need not wait for pandas to import."""
         rows = self.annotations
         columns = {
             "onset": rows.onsets,
@@ -48,7 +52,7 @@ class Prediction:
             columns["reference"] = rows.named(references)
         for name, column in zip(rows.names, self.probabilities.round(8).T, strict=True):
             columns[f"p_{name}"] = column
-        return pd.DataFrame(columns | self.columns)
+        return columns | self.columns
 
 
 @stored

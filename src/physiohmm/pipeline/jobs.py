@@ -1,6 +1,5 @@
 """What the rules' scripts share: their logs, and storing or reusing what they compute."""
 
-import gc
 import logging
 import resource
 import sys
@@ -14,6 +13,7 @@ from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
 from physiohmm.pipeline.fingerprints import checksum, key
+from physiohmm.pipeline.startup import collect_garbage_rarely
 
 Result = TypeVar("Result")
 
@@ -54,8 +54,7 @@ def logged(path: Path | str) -> Iterator[None]:
     logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(capture=True)
     logging.getLogger("physiohmm").setLevel(logging.INFO)
-    # A job is short and imports much, so garbage collection would take a tenth of its time.
-    gc.set_threshold(100_000)
+    collect_garbage_rarely()
     began = time.perf_counter()
     try:
         yield
@@ -69,8 +68,6 @@ def logged(path: Path | str) -> Iterator[None]:
     except Exception:
         log.exception("An unexpected error, which is a fault in physiohmm:")
         raise
-    finally:
-        gc.freeze()  # Nor need the process collect anything as it exits.
 
 
 def _peak_memory() -> int:

@@ -15,6 +15,7 @@ from pydantic import (
 
 from physiohmm.io.archive import KINDS
 from physiohmm.models.settings import Checked, ModelSettings, Stager, Trained
+from physiohmm.pipeline.startup import job_settings
 from physiohmm.signals.recording import ROLES
 from physiohmm.tasks.base import TASKS, Task
 from physiohmm.tasks.settings import Names, TaskSettings, listed_names
@@ -134,7 +135,7 @@ class StudySettings(ChannelSettings):
         values = self.model_dump(exclude_unset=True)
         for name, model in (self.models or {}).items():
             values["models"][name]["kind"] = model.kind
-        return _restored, (values,)
+        return job_settings, (values,)
 
     @model_validator(mode="before")
     @classmethod
@@ -161,7 +162,3 @@ class StudySettings(ChannelSettings):
                 "`trim_wake` needs whole hypnograms, so it does not go with `complete`"
             )
         return self
-
-
-def _restored(values: dict[str, Any]) -> StudySettings:
-    return StudySettings.model_validate(values)

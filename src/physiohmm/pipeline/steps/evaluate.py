@@ -72,7 +72,7 @@ def prediction_table(study: Study, recording: str, decoded: str, audit: str, out
 
 
 def _write_predictions(path: Path, task: Task[Any], outcome: Outcome) -> None:
-    write_table(path, outcome.prediction.to_data_frame(task.references(outcome)))
+    write_table(path, outcome.prediction.to_columns(task.references(outcome)))
 
 
 def _metrics(

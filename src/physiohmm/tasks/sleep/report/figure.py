@@ -1,5 +1,7 @@
 """One night's picture. `physiohmm stage` draws it too, so it imports and lays out little."""
 
+from itertools import islice
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,7 +15,7 @@ from physiohmm.reporting import style
 from physiohmm.reporting.hypnogram import draw_hypnogram, stage_colours, stage_order
 from physiohmm.signals.epochs import runs
 from physiohmm.signals.spectrogram import FREQUENCIES
-from physiohmm.tasks.sleep.scoring.review import review_table
+from physiohmm.tasks.sleep.scoring.review import review_items
 from physiohmm.tasks.sleep.scoring.tables import scored_labels
 
 REVIEWED = 5
@@ -119,11 +121,11 @@ def _number_reviews(axes: Axes, outcome: Outcome, edges: Floats) -> None:
     """The ranks of the most doubtful stretches, but for one that would overprint a better one."""
     epochs = outcome.prediction.annotations
     taken: list[float] = []
-    for row in review_table([outcome])[:REVIEWED].to_dict("records"):
-        middle = row["onset"] + (row["duration"] - epochs.durations[0]) / 2
+    for item in islice(review_items(outcome), REVIEWED):
+        middle = item.onset + (item.duration - epochs.durations[0]) / 2
         time = float(np.interp(middle, epochs.onsets, (edges[:-1] + edges[1:]) / 2))
         if all(abs(time - other) > 0.012 * np.ptp(edges) for other in taken):
-            axes.text(time, 1.02, str(row["rank"]), ha="center", va="bottom", fontsize=8)
+            axes.text(time, 1.02, str(item.rank), ha="center", va="bottom", fontsize=8)
             taken.append(time)
     if taken:
         axes.text(-0.02, 1.06, "review", ha="right", fontsize=8, transform=axes.transAxes)

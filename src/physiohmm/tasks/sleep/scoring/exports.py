@@ -12,7 +12,7 @@ from physiohmm.io.exports import (
 )
 from physiohmm.models.prediction import Outcome, Prediction
 from physiohmm.signals.clock import ClockTime
-from physiohmm.tasks.sleep.scoring.review import review_table, start_time
+from physiohmm.tasks.sleep.scoring.review import review_items, start_time
 from physiohmm.tasks.sleep.scoring.tables import scored_labels
 
 
@@ -32,14 +32,13 @@ def export_hypnogram(path: Path, prediction: Prediction) -> None:
 
 def export_review(path: Path, outcome: Outcome) -> None:
     """An annotation for each stretch to review, such as `Review 1: N3 or N2`."""
-    rows = review_table([outcome]).to_dict("records")
     items = [
         (
-            row["onset"],
-            row["duration"],
-            f"{REVIEW_WORD} {row['rank']}: {row['label']} or {row['alternative']}",
+            item.onset,
+            item.duration,
+            f"{REVIEW_WORD} {item.rank}: {item.label} or {item.alternative}",
         )
-        for row in rows
+        for item in review_items(outcome)
     ]
     # An EDF+ file cannot be empty.
     nothing = [(0.0, 0.0, "Nothing to review")]

@@ -1,9 +1,9 @@
 """The stretches of a night that a person should look at."""
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from physiohmm.arrays import Integers
 from physiohmm.measures.night import unscored_epochs
@@ -11,17 +11,34 @@ from physiohmm.models.prediction import Outcome, Prediction
 from physiohmm.signals.clock import clock_texts
 from physiohmm.signals.epochs import runs
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _DOUBTFUL = 0.7
 _LONGEST = 300.0  # seconds
-_COLUMNS = [
-    *("recording", "rank", "onset", "duration", "label", "alternative", "expected_errors"),
-    *("first_epoch", "last_epoch", "clock"),
-]
 
 
-def review_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
-    """Each night's doubtful stretches, those with the most expected errors first."""
-    return pd.DataFrame([row for night in outcomes for row in _doubtful(night)], columns=_COLUMNS)
+class ReviewItem(NamedTuple):
+    """A doubtful stretch, as a row of `review.tsv`."""
+
+    recording: str
+    rank: int
+    onset: float
+    duration: float
+    label: str
+    alternative: str
+    expected_errors: float
+    first_epoch: int
+    last_epoch: int
+    clock: str | None
+
+
+def review_table(outcomes: Iterable[Outcome]) -> "pd.DataFrame":
+    """The `review_items` of each night."""
+    import pandas as pd
+
+    rows = [item for night in outcomes for item in review_items(night)]
+    return pd.DataFrame(rows, columns=ReviewItem._fields)
 
 
 def epoch_numbers(prediction: Prediction) -> Integers:
@@ -35,7 +52,8 @@ def start_time(prediction: Prediction) -> float:
     return float(prediction.details.get("start", np.nan))
 
 
-def _doubtful(outcome: Outcome) -> Iterator[tuple[object, ...]]:
+def review_items(outcome: Outcome) -> Iterator[ReviewItem]:
+    """A night's doubtful stretches, those with the most expected errors first."""
     prediction = outcome.prediction
     hypnogram, probabilities = prediction.annotations, prediction.probabilities
     doubt = 1 - probabilities[np.arange(len(hypnogram.labels)), hypnogram.labels]
@@ -53,7 +71,7 @@ def _doubtful(outcome: Outcome) -> Iterator[tuple[object, ...]]:
         label = np.bincount(hypnogram.labels[item]).argmax()
         rivals = probabilities[item].sum(axis=0)
         rivals[label] = -1
-        yield (
+        yield ReviewItem(
             *(outcome.recording, rank, onset, hypnogram.durations[item].sum()),
             *(hypnogram.names[label], hypnogram.names[rivals.argmax()]),
             *(round(doubt[item].sum(), 3), numbers[item[0]], numbers[item[-1]], clock),

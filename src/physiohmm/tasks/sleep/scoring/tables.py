@@ -1,10 +1,9 @@
 """The cohort's table of sleep statistics, and its agreement with the reference."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.evaluation.summary import number
@@ -17,9 +16,25 @@ from physiohmm.measures.statistics import (
 )
 from physiohmm.models.prediction import Outcome, Prediction
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _ESTIMATES = ["decoded", "mean", "low", "high", "reference"]
 # What each missing minute could add a minute to, besides the minutes in each stage.
 _TOTALS = ("total_sleep_time", "wake_after_sleep_onset")
+
+
+class Statistic(NamedTuple):
+    """A night's statistic: as decoded, over sampled paths, and by a nearly whole reference."""
+
+    recording: str
+    subject: str
+    statistic: str
+    decoded: float
+    mean: float
+    low: float
+    high: float
+    reference: float
 
 
 def scored_labels(prediction: Prediction) -> Integers:
@@ -27,14 +42,16 @@ def scored_labels(prediction: Prediction) -> Integers:
     return np.where(unscored_epochs(prediction), -1, prediction.annotations.labels)
 
 
-def statistics_table(outcomes: Iterable[Outcome], stages: StageSet) -> pd.DataFrame:
-    """Each night's statistics: as decoded, over sampled paths, and by a nearly whole reference."""
-    columns = ["recording", "subject", "statistic", *_ESTIMATES]
-    rows = [row for outcome in outcomes for row in _statistics(outcome, stages)]
-    return pd.DataFrame(rows, columns=columns)
+def statistics_table(outcomes: Iterable[Outcome], stages: StageSet) -> "pd.DataFrame":
+    """The `night_statistics` of each night."""
+    import pandas as pd
+
+    rows = [row for outcome in outcomes for row in night_statistics(outcome, stages)]
+    return pd.DataFrame(rows, columns=Statistic._fields)
 
 
-def _statistics(outcome: Outcome, stages: StageSet) -> Iterator[tuple[object, ...]]:
+def night_statistics(outcome: Outcome, stages: StageSet) -> Iterator[Statistic]:
+    """Each sleep statistic of one night."""
     hypnogram, details = outcome.prediction.annotations, outcome.prediction.details
     bed, epoch = in_bed(hypnogram, outcome.lights), float(hypnogram.durations[0])
     unscored = unscored_epochs(outcome.prediction)[bed]
@@ -65,10 +82,12 @@ def _statistics(outcome: Outcome, stages: StageSet) -> Iterator[tuple[object, ..
         if not details["has_intervals"]:
             low = high = np.nan
         by_reference = expected[name][0] if name in expected else np.nan
-        yield outcome.recording, outcome.subject, name, values[0], mean, low, high, by_reference
+        yield Statistic(
+            outcome.recording, outcome.subject, name, values[0], mean, low, high, by_reference
+        )
 
 
-def statistics_agreement(statistics: pd.DataFrame) -> dict[str, Any]:
+def statistics_agreement(statistics: "pd.DataFrame") -> dict[str, Any]:
     """For each statistic: means, Bland-Altman bias and limits, and the intervals' coverage."""
     agreement: dict[Any, dict[str, Any]] = {}
     compared = statistics.dropna(subset=["decoded", "mean", "reference"])
@@ -104,8 +123,10 @@ def _interval_scores(low: Floats, high: Floats, reference: Floats) -> dict[str, 
     }
 
 
-def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+def nights_table(outcomes: Iterable[Outcome]) -> "pd.DataFrame":
     """A row for each night: epochs, those that lack all channels or any, confidence, novelty."""
+    import pandas as pd
+
     rows = []
     for outcome in outcomes:
         prediction = outcome.prediction
