@@ -1,15 +1,11 @@
-"""Other stagers and sweeps, through the command that users run.
+"""Six published stagers, alone and fused, through the command that users run.
 
-uv run python tests/benchmarks/experiments.py DATA dod results/dod    # six stagers, fused
-uv run python tests/benchmarks/experiments.py DATA sweep              # 12 models in one study
+uv run python tests/benchmarks/experiments.py DATA results/dod
 """
 
 import subprocess
 import sys
-import time
-from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -29,17 +25,14 @@ STAGERS = [
 ]
 SCORERS = [f"scorer_{number}" for number in range(1, 6)]
 STAGES = ["W", "N1", "N2", "N3", "REM"]
-GRID = {"codewords": [16, 32, 64], "states": [1, 2], "quantizer": ["kmeans", "lvq"]}
 
 
 def run(folder, **study):
-    """The seconds that a study takes."""
     folder.mkdir(parents=True, exist_ok=True)
     text = yaml.safe_dump({"task": "sleep", "results": "results"} | study, sort_keys=False)
     (folder / "study.yaml").write_text(text)
-    began, command = time.perf_counter(), Path(sys.executable).with_name("physiohmm")
+    command = Path(sys.executable).with_name("physiohmm")
     subprocess.run([command, "run", "study.yaml"], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - began
 
 
 def epochs(file, length=None):
@@ -72,12 +65,8 @@ def dod(results, every=1):
     rows.to_csv(folder / "samples.tsv", sep="\t", index=False)
     models = {name: {"kind": "external", "column": name} for name in STAGERS}
     models["fused"] = {"kind": "fused", "of": STAGERS}
-    seconds = run(folder, samples="samples.tsv", scorers=SCORERS, models=models)
-    print(
-        f"{seconds:.0f} s",
-        physiohmm.load_results(folder / "results").tables["models"].round(4).to_string(),
-        sep="\n",
-    )
+    run(folder, samples="samples.tsv", scorers=SCORERS, models=models)
+    print(physiohmm.load_results(folder / "results").tables["models"].round(4).to_string())
 
     nights = [by_majority(row) for _, row in rows.iterrows()]
     truth = np.concatenate(nights)
@@ -96,28 +85,5 @@ def dod(results, every=1):
         print(f"{name}, independently: {cohen_kappa_score(truth[both], labels[both]):.4f}")
 
 
-def sweep(n_nights=None, folds=3):
-    """On the demo's nights, or on so many of Sleep-EDF's."""
-    with TemporaryDirectory() as scratch:
-        study = {"dataset": "synthetic-sleep", "folds": int(folds)}
-        if n_nights:
-            folder = DATA / "sleep-edf-features"
-            rows = pd.read_csv(folder / "samples.tsv", sep="\t")[: int(n_nights)]
-            rows[["features", "annotation"]] = rows[["features", "annotation"]].map(folder.joinpath)
-            rows.to_csv(sheet := Path(scratch, "samples.tsv"), sep="\t", index=False)
-            study = {"samples": str(sheet), "folds": int(folds)}
-        together = run(
-            Path(scratch, "sweep"), **study, models={"vq": {"kind": "discrete", "sweep": GRID}}
-        )
-        models = [
-            {"kind": "discrete", **dict(zip(GRID, values, strict=True))}
-            for values in product(*GRID.values())
-        ]
-        apart = sum(
-            run(Path(scratch, str(n)), **study, models={"vq": m}) for n, m in enumerate(models)
-        )
-    print(f"one sweep {together:.0f} s, 12 studies {apart:.0f} s, ratio {together / apart:.2f}")
-
-
 if __name__ == "__main__":
-    {"dod": dod, "sweep": sweep}[sys.argv[2]](*sys.argv[3:])
+    dod(*sys.argv[2:])

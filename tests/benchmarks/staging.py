@@ -1,18 +1,15 @@
-"""`physiohmm stage` beside YASA on the UCDDB night: agreement, and each whole command's time.
+"""`physiohmm stage` on the UCDDB night.
 
 uv run --group peers python tests/benchmarks/staging.py DATA
 
-With --corrections, and no need of YASA: what the expert's stages for the top items to review do to
-the epochs that were not corrected. With --robustness: the night cut short, filtered and noisy.
-With --with-yasa: the built-in model and YASA, alone and fused.
+This scores the built-in model and YASA, alone and fused. With --corrections, and no need of YASA:
+what the expert's stages for the top items to review do to the epochs that were not corrected.
+With --robustness: the night cut short, filtered and noisy.
 """
 
-import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -23,34 +20,7 @@ import physiohmm
 from physiohmm.io.stages import stage_set
 from physiohmm.tasks.sleep.models.yasa_stager import run_yasa
 
-# The file has no unit, and YASA needs microvolts, so it is given a usual spread of 25.
-YASA = """
-import sys, mne, yasa
-raw = mne.io.read_raw_edf(sys.argv[1], preload=True, verbose="error")
-raw.apply_function(lambda samples: samples * 25e-6 / samples.std())
-stages = yasa.SleepStaging(raw, eeg_name="EEG").predict().hypno
-stages.astype(str).replace("WAKE", "W").to_frame("label").to_csv(sys.argv[2])
-"""
 AASM = stage_set("aasm")
-CODES = ["W", "REM", "N1", "N2", "N3", "N3"]
-
-
-def timed(command):
-    began = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - began
-
-
-def main(folder, scratch):
-    night, codes = folder / "ucddb018.edf", np.loadtxt(folder / "ucddb018_stage.txt", int)
-    ours = [Path(sys.executable).with_name("physiohmm"), "stage", night, "--eeg", "EEG", "--out"]
-    theirs = [sys.executable, "-c", YASA, night, scratch / "yasa.csv"]
-    times = np.min([[timed([*ours, scratch / str(n)]), timed(theirs)] for n in range(4)], axis=0)
-    tables = pd.read_csv(scratch / "0/hypnogram.tsv", sep="\t"), pd.read_csv(scratch / "yasa.csv")
-    for name, table, seconds in zip(("physiohmm", "YASA"), tables, times, strict=True):
-        pairs = [(CODES[c], own) for c, own in zip(codes, table.label, strict=False) if c < 6]
-        print(f"{name}: kappa {cohen_kappa_score(*zip(*pairs, strict=True)):.3f}, {seconds:.2f} s")
-    print(f"{times[1] / times[0]:.1f} times as fast")
 
 
 def with_yasa(folder):
@@ -71,7 +41,7 @@ def robustness(folder):
     night = physiohmm.read_recording(folder / "ucddb018.edf", eeg="EEG")
     expert = physiohmm.read_hypnogram(folder / "ucddb018_stage.txt", night, coding="ucddb").label
     (eeg,) = night.eeg
-    # As for YASA, the channel's spread is taken for 25 microvolts.
+    # The file has no unit, so the channel's spread is taken for 25 microvolts.
     noise = np.random.default_rng(0).normal(0, eeg.samples.std() * 10 / 25, len(eeg.samples))
     cases = {
         "whole night": eeg.samples,
@@ -119,10 +89,7 @@ if __name__ == "__main__":
     ucddb = Path(sys.argv[1]).resolve() / "ucddb"
     if "--corrections" in sys.argv:
         corrections(ucddb)
-    elif "--with-yasa" in sys.argv:
-        with_yasa(ucddb)
     elif "--robustness" in sys.argv:
         robustness(ucddb)
     else:
-        with TemporaryDirectory() as scratch:
-            main(ucddb, Path(scratch))
+        with_yasa(ucddb)
