@@ -107,15 +107,16 @@ def analyse_lead(lead: Channel, start: ClockTime | None, overnight: bool) -> Hol
     if not beats.whole.any():
         raise InputError(f"{lead.name!r} has no usable ECG: it is flat, clipped or blank")
 
-    def rhythm() -> tuple[Prediction, dict[str, Prediction]]:
-        return _predicted(BeatsTask(), extract_beats(ecg, times)), _events(beats, ecg, overnight)
+    def classified() -> Prediction:
+        return _predicted(BeatsTask(), extract_beats(ecg, times))
 
     # NumPy and LightGBM release the GIL, so the two halves share the cores. Further threads of
     # BLAS would only compete with them.
     with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(rhythm)
+        pending = pool.submit(classified)
         waves = _predicted(WavesTask(), Leads((ecg,), times))
-        classes, events = pending.result()
+        events = _events(beats, ecg, overnight)
+        classes = pending.result()
     labels = np.array(classes.annotations.names)[classes.annotations.labels]
     beats = replace(beats, labels=labels)
     looks_like_af = bool(events["AF"].columns["missing"].all()) and _looks_like_af(beats, ecg)

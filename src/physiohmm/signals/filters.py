@@ -6,6 +6,7 @@ or further apart than the inputs, so the same product also resamples, as a polyp
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -91,6 +92,17 @@ def mirrored(samples: Floats, start: int, stop: int) -> Floats:
         leg = samples[:0:-1] if turn % 2 else samples[:-1]
         parts.append(leg[max(start - turn * last, 0) : stop - turn * last])
     return np.concatenate(parts)
+
+
+def blurred(values: Floats, scale: float) -> Floats:
+    """(time,) float32, as SciPy's `gaussian_filter1d` gives it for an SD of `scale` samples."""
+    blur = _blur(scale)
+    return blur(reflected(values, blur.lead), 0, len(values), -blur.lead)
+
+
+@lru_cache(maxsize=32)
+def _blur(scale: float) -> Filter:
+    return Filter.smoothing(gaussian(scale))
 
 
 def reflected(values: Floats, reach: int) -> Floats:

@@ -11,6 +11,12 @@ def median(values: Floats) -> float:
     return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
+def row_medians(rows: Floats) -> Floats:
+    """(...) the medians along the last axis of `rows` (..., n) without NaN."""
+    ordered, count = np.sort(rows), rows.shape[-1]
+    return np.asarray((ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2)
+
+
 def running_median(values: Floats, size: int, repeat_ends: bool = False) -> Floats:
     """(n,) the median of the odd number `size` of values around each, or of fewer if n is less.
 

@@ -10,6 +10,7 @@ from physiohmm.io.archive import stored
 from physiohmm.signals.ecg import RATE, strip_of, unusable_spans
 from physiohmm.signals.epochs import cut
 from physiohmm.signals.heartbeats import beats_in
+from physiohmm.signals.medians import median, row_medians
 from physiohmm.tasks.beats.context import describe
 from physiohmm.tasks.beats.shapes import LAGS, QRS
 
@@ -51,11 +52,11 @@ def extract_beats(ecg: Floats, given: Floats | None) -> Beats:
     shapes = np.full((len(times), len(LAGS)), np.nan, np.float32)
     differences, context = shapes.copy(), np.empty((len(times), 0), np.float32)
     present = np.flatnonzero(~missing)
-    filled = np.nan_to_num(ecg)
+    filled = np.where(np.isnan(ecg), 0, ecg) if len(unusable) else ecg
     blocks = np.array_split(present, max(1, round(len(present) / _BEATS_TOGETHER)))
     for rows in filter(len, blocks):
         block = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
-        block -= np.median(block, axis=1, keepdims=True)
+        block -= row_medians(block)[:, None]
         block, typical = upright(block, before[rows])
         described = describe(block, typical, before[rows], np.append(before, np.nan)[rows + 1])
         if not context.size:
@@ -85,8 +86,8 @@ def upright(shapes: Floats, before: Floats) -> tuple[Floats, Floats]:
     The typical beat is the median of those that came no earlier than most, as ectopic ones do.
     """
     known = before[np.isfinite(before)]
-    unhurried = before >= np.median(known) if len(known) else np.ones(len(shapes), bool)
-    typical = np.median(shapes[unhurried], axis=0)
+    unhurried = before >= median(known) if len(known) else np.ones(len(shapes), bool)
+    typical = row_medians(shapes[unhurried].T)
     height = np.ptp(typical[QRS]) or 1.0
     scale = height if typical[QRS].max() >= -typical[QRS].min() else -height
     return shapes / scale, typical / scale

@@ -7,6 +7,7 @@ are early without being ectopic. Both show only over tens of beats.
 import numpy as np
 
 from physiohmm.arrays import Floats
+from physiohmm.signals.medians import row_medians
 from physiohmm.tasks.beats.series import filled_intervals, shifted, windows
 
 _REACH = 15  # beats on either side
@@ -22,8 +23,8 @@ def rhythm_features(before: Floats, after: Floats) -> dict[str, Floats]:
     ordered = np.sort(around, axis=1)
     features = {
         "interval": interval,
-        "before/earlier": interval - np.median(earlier, axis=1),
-        "before/later": interval - np.median(later, axis=1),
+        "before/earlier": interval - row_medians(earlier),
+        "before/later": interval - row_medians(later),
         "before/longest earlier": interval - earlier.max(axis=1),
         "before/shortest earlier": interval - earlier.min(axis=1),
         "before/long": interval - ordered[:, -3],

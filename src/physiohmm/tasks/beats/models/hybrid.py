@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from physiohmm.arrays import Floats, Integers
+from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.io.archive import stored
 from physiohmm.markov import HMM, MarkovChain, Scores
 from physiohmm.models.bank import BankEstimator
@@ -94,7 +94,8 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
             after = np.append(excerpt.intervals[1:], np.nan)
             views = shapes, shapes - typical, describe(shapes, typical, excerpt.intervals, after)
             parts.append(self._rows(views, excerpt.labels, _MOST_AUGMENTED, _AUGMENTED_WEIGHT, rng))
-        values, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+        *joined, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+        values = self._all_inputs(joined, np.arange(len(labels)))
         return values, labels, weights / weights.mean()
 
     def train_member(
@@ -113,11 +114,10 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
         probabilities = np.tile(self.without_signal, (len(sequence.times), 1))
         present = np.flatnonzero(~sequence.missing)
         views = sequence.shapes, sequence.differences, sequence.context
-        for start in range(0, len(present), _BEATS_AT_ONCE):
-            rows = present[start : start + _BEATS_AT_ONCE]
-            values = self._inputs(*(view[rows] for view in views))
+        if len(present):
+            values = self._all_inputs(views, present)
             odds = np.mean([trees(values) for trees in self.members], axis=0) * self.prior_odds
-            probabilities[rows] = odds / odds.sum(axis=1, keepdims=True)
+            probabilities[present] = odds / odds.sum(axis=1, keepdims=True)
         return np.asarray(np.log(probabilities + 1e-12))
 
     def describe(self, settings: Hybrid) -> str:
@@ -133,13 +133,17 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
         most: int,
         weight: float,
         rng: np.random.Generator,
-    ) -> Rows:
-        """At most `most` beats of each class of one recording."""
+    ) -> tuple[Array, ...]:
+        """The views, labels and weights of at most `most` beats of each class of one recording."""
         by_class = [np.flatnonzero(labels == label) for label in range(len(LABELS))]
         rows = np.concatenate([rng.permutation(alike)[:most] for alike in by_class])
         counts = np.array(list(map(len, by_class)))[labels[rows]]
         weights = weight * counts**_BALANCE / np.minimum(counts, most)
-        return self._inputs(*(view[rows] for view in views)), labels[rows], weights
+        return *(view[rows].astype(np.float32) for view in views), labels[rows], weights
+
+    def _all_inputs(self, views: Sequence[Floats], rows: Integers) -> Floats:
+        batches = np.array_split(rows, -(-len(rows) // _BEATS_AT_ONCE))
+        return np.concatenate([self._inputs(*(view[batch] for view in views)) for batch in batches])
 
     def _inputs(self, shapes: Floats, differences: Floats, context: Floats) -> Floats:
         scores = self.bank.log_likelihoods(self._steps(shapes, differences))

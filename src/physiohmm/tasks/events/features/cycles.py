@@ -10,6 +10,7 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.signals.epochs import cut
+from physiohmm.signals.filters import blurred
 from physiohmm.signals.heartbeats import normal_intervals
 
 RATE = 2  # Hz, of the evenly sampled series of intervals
@@ -59,39 +60,36 @@ def cycle_columns(beats: Floats, middles: Floats) -> dict[str, Floats]:
 
 def _series(beats: Floats, times: Floats) -> dict[str, Floats]:
     """At `times`: the log NN interval, its slow `cycles`, and the log amplitude of the `rsa`."""
-    from scipy.ndimage import gaussian_filter1d
-
     normal = normal_intervals(beats)
     known = np.isfinite(normal.lengths)
     ends, lengths = (normal.ends[known], normal.lengths[known]) if known.any() else ([0.0], [1.0])
     # Mirrored at both ends, so that nothing shows how near they are.
     inside = ends[-1] - np.abs(ends[-1] - ends[0] - np.abs(times - ends[0]))
-    log_rr = np.interp(inside, ends, np.log(lengths))
-    breathing = log_rr - gaussian_filter1d(log_rr, 1.2 * RATE)
+    log_rr = np.interp(inside, ends, np.log(lengths)).astype(np.float32)
+    breathing = log_rr - blurred(log_rr, 1.2 * RATE)
     return {
         "log_rr": log_rr,
-        "cycles": gaussian_filter1d(log_rr, 2 * RATE) - gaussian_filter1d(log_rr, 25 * RATE),
-        "rsa": np.log(gaussian_filter1d(breathing**2, 2.5 * RATE) + _RESOLUTION**2) / 2,
+        "cycles": blurred(log_rr, 2 * RATE) - blurred(log_rr, 25 * RATE),
+        "rsa": np.log(blurred(breathing**2, 2.5 * RATE) + _RESOLUTION**2) / 2,
     }
 
 
 def _waveform(log_rr: Floats, cycles: Floats, rsa: Floats) -> dict[str, Floats]:
     """Running means (time,) that tell each cycle's shape, and where in it the RSA peaks."""
-    from scipy.ndimage import gaussian_filter1d
     from scipy.signal import hilbert
 
     def smoothed(values: Floats, seconds: float) -> Floats:
-        return np.asarray(gaussian_filter1d(values, seconds * RATE))
+        return blurred(values, seconds * RATE)
 
     level = cycles / (np.sqrt(smoothed(cycles**2, 150)) + _RESOLUTION)
     slope, depth = 3 * RATE * np.gradient(level), rsa - smoothed(rsa, 60)
     phase = np.angle(hilbert(level))
     products = {
         "amplitude": level**2,
-        "asymmetry": level**3,
-        "slope_asymmetry": slope**3,
+        "asymmetry": level**2 * level,
+        "slope_asymmetry": slope**2 * slope,
         "acceleration": np.minimum(slope, 0) ** 2,
-        "rsa_asymmetry": depth**3,
+        "rsa_asymmetry": depth**2 * depth,
         "rsa_slope_asymmetry": (3 * RATE * np.gradient(smoothed(depth, 1.5))) ** 3,
     }
     for harmonic in (1, 2):
@@ -130,7 +128,10 @@ def _spectrum(log_rr: Floats, cycles: Floats, rsa: Floats) -> dict[str, Floats]:
     from scipy.signal.windows import tukey
 
     length = log_rr.shape[1]
-    size, taper = next_fast_len(max(2 * length, 512), real=True), tukey(length, 0.5)
+    size, taper = (
+        next_fast_len(max(2 * length, 512), real=True),
+        tukey(length, 0.5).astype(np.float32),
+    )
     hertz = rfftfreq(size, 1 / RATE)
 
     def transform(values: Floats) -> Floats:

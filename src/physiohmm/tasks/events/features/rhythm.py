@@ -6,7 +6,7 @@ patterns. Fibrillation does neither, so low quantiles and recurrence tell the tw
 
 import numpy as np
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.signals.epochs import cut
 
 # The first and last interval of each window, counted from the step's middle.
@@ -59,23 +59,30 @@ def _irregularity(log_rr: Floats) -> dict[str, Floats]:
 
 def _recurrence(log_rr: Floats, spread: Floats) -> dict[str, Floats]:
     """How often single intervals and short patterns recur, as in sample entropy."""
-    size = log_rr.shape[1]
-    distances = np.abs(log_rr[:, :, None] - log_rr[:, None])
-    distances[:, np.arange(size), np.arange(size)] = np.inf
-    pairs = np.maximum(distances[:, 1:, 1:], distances[:, :-1, :-1])
-    triples = np.maximum(pairs[:, 1:, 1:], pairs[:, :-1, :-1])
+    # The steps come last, since NumPy is slow to reduce a short last axis.
+    size, columns = log_rr.shape[1], np.ascontiguousarray(log_rr.T)
+    distances = columns[:, None] - columns
+    np.abs(distances, out=distances)
+    distances[np.arange(size), np.arange(size)] = np.inf
+    pairs = np.maximum(distances[1:, 1:], distances[:-1, :-1])
+    triples = np.maximum(pairs[1:, 1:], pairs[:-1, :-1])
     measures = {}
     for tolerance in _TOLERANCES:
-        alike, name = (distances < tolerance).sum(axis=2) + 0.1, f"{100 * tolerance:.0f}"
-        alike_pairs = (pairs < tolerance).sum(axis=(1, 2)) + 0.5
+        alike, name = _count(distances < tolerance).T + 0.1, f"{100 * tolerance:.0f}"
+        alike_pairs = _count(pairs < tolerance).sum(axis=0) + 0.5
         measures[f"commonest{name}"] = alike.max(axis=1) / size
         measures[f"recurrence{name}"] = np.log(alike_pairs / size**2)
         measures[f"sample_entropy{name}"] = np.log(alike.sum(axis=1) / alike_pairs)
     for name, patterns in (("pair", pairs), ("triple", triples)):
-        near, usual = _quantiles(patterns.min(axis=2), (0.25, 0.5)) + RESOLUTION
+        near, usual = _quantiles(patterns.min(axis=0).T, (0.25, 0.5)) + RESOLUTION
         measures[f"nearest_{name}"] = np.log(near)
         measures[f"nearest_{name}_over_iqr"] = np.log(usual / spread)
     return measures
+
+
+def _count(marks: Booleans) -> Integers:
+    """Along the first axis, which is shorter than 256."""
+    return np.asarray(marks.view(np.uint8).sum(axis=0, dtype=np.uint8))
 
 
 def _quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
