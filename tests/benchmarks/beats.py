@@ -2,13 +2,11 @@
 
     uv run python tests/benchmarks/beats.py DATA PART
 
-DATA holds the folders mitdb and ludb. `holter` needs Linux.
+DATA holds the folders mitdb and ludb.
 """
 
 import argparse
-import re
 import sys
-import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -25,8 +23,7 @@ from physiohmm.models.kinds import Discrete, Mixture
 from physiohmm.models.prediction import Outcome
 from physiohmm.pipeline.recipes.beats import SETTINGS, lead_samples
 from physiohmm.pipeline.recipes.common import read_examples, train_builtin
-from physiohmm.signals.ecg import RATE, standard_ecg
-from physiohmm.signals.heartbeats import beats_in
+from physiohmm.signals.ecg import standard_ecg
 from physiohmm.signals.recording import Channel
 from physiohmm.tasks.beats.annotations import read_beat_classes
 from physiohmm.tasks.beats.features import extract_beats
@@ -105,9 +102,7 @@ def split(data):
         "128 Hz, gain -0.01": mlii(data, MITDB_DS2, slow_and_inverted),
     }
     for seed in range(3):
-        start = time.process_time()
         model = fit(TASK, TASK.recommended, train, Seeds(seed))
-        print(f"seed {seed}: trained in {time.process_time() - start:.0f} s")
         for name, test in tests.items():
             report(f"hybrid, seed {seed}, {name}", outcomes_of(model, test))
     for settings in (Discrete(), Mixture()):
@@ -157,21 +152,8 @@ def ludb(data):
         print(f"{group}: {len(records[group])} records, N S V F Q {counts[group]}")
 
 
-def holter(data):
-    """Features and classes of 24 hours: the first lead of all 48 records, end to end."""
-    ecg = np.empty((48, 1800 * RATE), np.float32)
-    for row, sample in zip(ecg, lead_samples(data / "mitdb")[::2], strict=True):
-        (lead,) = read_recording(sample.signal, ecg=sample.channels["ecg"]).ecg
-        row[:] = standard_ecg(lead)[: len(row)]
-    times, start = beats_in(ecg.ravel()), time.process_time()
-    predict(TrainedModel.load(TASK.builtin_file), extract_beats(ecg.ravel(), times))
-    seconds = time.process_time() - start
-    peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
-    print(f"{len(times)} beats in {seconds:.1f} s, peak memory {peak / 1000:.0f} MB")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (validation, split, builtin, ludb, holter)}
+    parts = {part.__name__: part for part in (validation, split, builtin, ludb)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)

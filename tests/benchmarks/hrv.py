@@ -5,7 +5,6 @@ uv run python tests/benchmarks/hrv.py DATA screens
 """
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -104,12 +103,6 @@ def screens():
             rows.append((thinned / hrv_table(beats))[["lf", "hf"]][1:].dropna())
     print("LF and HF with 2% of the beats taken for ectopic, over those with none:")
     print(pd.concat(rows).describe([0.05, 0.5, 0.95]).round(2))
-
-    night, _ = next(unlabelled("slpdb-beats/slp03.ecg"))
-    times = np.cumsum(np.resize(night.rr[night.whole], 200_000))
-    began = time.process_time()
-    hrv_table(Heartbeats(times[times < 86_400], None, 86_400))
-    print(f"The table of 24 h took {time.process_time() - began:.2f} s")
 
 
 {"neurokit": neurokit, "screens": screens}[sys.argv[2]]()

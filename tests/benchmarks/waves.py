@@ -2,13 +2,10 @@
 
     uv run --group peers python tests/benchmarks/waves.py DATA PART
 
-DATA holds the folders ludb and mitdb. LUDB's odd records train, and its even ones test. `holter`
-needs Linux.
+DATA holds the folders ludb and mitdb. LUDB's odd records train, and its even ones test.
 """
 
 import argparse
-import re
-import time
 import warnings
 from collections import Counter
 from contextlib import suppress
@@ -71,10 +68,7 @@ def examples_of(data, records, lead, change=lambda channel: channel):
 
 
 def fit(settings, examples):
-    start = time.process_time()
-    model = training.fit(TASK, settings, examples, training.Seeds()).with_decoder(settings.decoder)
-    print(f"trained {settings.kind} in {time.process_time() - start:.0f} s")
-    return model
+    return training.fit(TASK, settings, examples, training.Seeds()).with_decoder(settings.decoder)
 
 
 def predict(model, features):
@@ -164,19 +158,8 @@ def rhythms(data):
         print(f"{group}: {with_p[group] / count:.1%} of {count} beats")
 
 
-def holter(data):
-    """The built-in model marks 24 hours at 360 Hz: one half-hour record over and over."""
-    recording = read_recording(data / "mitdb/101.hea", ecg=["MLII"])
-    day = Channel("MLII", np.resize(recording.ecg[0].samples, 86_400 * 360), 360)
-    features, _ = TASK.extract_features(replace(recording, ecg=(day,)))
-    model, start = TrainedModel.load(TASK.builtin_file), time.process_time()
-    n_waves, seconds = len(predict(model, features).labels), time.process_time() - start
-    peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
-    print(f"{n_waves} waves in {seconds:.1f} s; peak memory with reading {peak / 1000:.0f} MB")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (kinds, neurokit, leads, rhythms, holter)}
+    parts = {part.__name__: part for part in (kinds, neurokit, leads, rhythms)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)
