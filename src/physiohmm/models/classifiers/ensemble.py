@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,8 +14,8 @@ from physiohmm.models.classifiers.discriminant import Discriminant, fit_discrimi
 from physiohmm.models.classifiers.network import Network
 from physiohmm.models.classifiers.network_training import (
     TrainingConfig,
-    default_passes,
     fit_network,
+    passes_in,
     updates_for,
 )
 from physiohmm.models.conditional_chain import ClassifierScores
@@ -36,6 +36,8 @@ FEW_LABELS = 1000
 # Seeing much further, a network could measure the 30 minutes of wake that end a cropped night.
 _DILATIONS = (1, 2, 4, 8, 16, 32)
 _FINE_TUNING_RATE = 2.5e-3
+_PASSES, _BRIEF_PASSES = 18, 10
+_MOST_WITHOUT_DROPOUT = 15  # passes
 _REACH = 5
 _STEPS_FOR_CONTEXT = 3000  # It doubles the discriminant's inputs.
 _SHARES = 10
@@ -55,6 +57,8 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
         In training, the standard deviations of the offsets that each crop and each step get.
     networks : list of Network
         Any that are given before training are fine-tuned, each by the members in turn.
+    is_brief : bool
+        Whether training takes few passes by default, and makes few count by doing without dropout.
     discriminant : Discriminant
     reach : int
         The discriminant also sees means over so many steps on either side.
@@ -63,6 +67,7 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
     drift: float = 0.7
     noise: float = TrainingConfig.noise
     networks: list[Network] = field(default_factory=list)
+    is_brief: bool = False
     discriminant: Discriminant = field(init=False)
     reach: int = field(init=False)
 
@@ -80,7 +85,7 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
         fine_tuning_rate = _FINE_TUNING_RATE * min(n_labelled / FEW_LABELS, 1)
         config = TrainingConfig(
             settings.hidden,
-            updates_for(n_labelled, settings.passes),
+            self._updates(settings, n_labelled),
             dilations,
             rate=fine_tuning_rate if self.networks else TrainingConfig.rate,
             decay=0.4,
@@ -89,10 +94,15 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
             channels=-(-3 * settings.hidden // 8),
             chained=2,
         )
+        if self.is_brief and passes_in(config.updates, n_labelled) <= _MOST_WITHOUT_DROPOUT:
+            config = replace(config, dropout=0, rate=0.012, decay=0.5)
         labels = _usable_labels(data, _left_out(data, settings.members, member))
         start = self.networks[member % len(self.networks)] if self.networks else None
         sequences = [_seen_by(start, values) if start else values for values in data.sequences]
         return fit_network(sequences, labels, len(data.names), config, rng, start)
+
+    def _updates(self, settings: Hybrid, n_labelled: int) -> int:
+        return updates_for(n_labelled, settings.passes, _BRIEF_PASSES if self.is_brief else _PASSES)
 
     def combine(
         self, settings: Hybrid, prepared: Prepared, members: Sequence[Member]
@@ -102,7 +112,7 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
         (self.discriminant,) = self._discriminants(data, [set()])
         return ClassifierFit(
             [TrainingCurve(history, "scheduled", True, group="networks") for _, history in members],
-            {"passes": default_passes(n_labelled), "context": True},
+            {"passes": passes_in(self._updates(settings, n_labelled), n_labelled), "context": True},
         )
 
     def held_out(

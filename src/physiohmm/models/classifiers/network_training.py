@@ -171,15 +171,15 @@ def _optimise(
     return np.array(history)
 
 
-def updates_for(n_labelled: int, passes: int | None) -> int:
-    """By default 18 passes, with a floor for small studies and a ceiling for huge ones."""
-    updates = (passes or 18) * n_labelled // STEPS_PER_UPDATE + 1
+def updates_for(n_labelled: int, passes: int | None, usual: int) -> int:
+    """By default the `usual` passes, with a floor for small studies and a ceiling for huge ones."""
+    updates = (passes or usual) * n_labelled // STEPS_PER_UPDATE + 1
     return updates if passes else min(max(updates, 75), 3000)
 
 
-def default_passes(n_labelled: int) -> int:
-    """The passes over `n_labelled` steps that the default number of updates comes to, rounded."""
-    return max(1, round(updates_for(n_labelled, None) * STEPS_PER_UPDATE / n_labelled))
+def passes_in(updates: int, n_labelled: int) -> int:
+    """The passes over `n_labelled` steps that the updates come to, rounded."""
+    return max(1, round(updates * STEPS_PER_UPDATE / n_labelled))
 
 
 def loss_gradient(outputs: Floats, targets: Integers, n_labels: int) -> tuple[float, Floats]:

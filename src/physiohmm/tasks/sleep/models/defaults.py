@@ -104,7 +104,7 @@ def _estimator(
     if isinstance(settings, Generative):
         return HMMEstimator(_with_defaults(settings, nights, n_stages))
     if isinstance(settings, Hybrid):
-        return HybridEstimator(settings, Ensemble(), ConditionalChain.of(n_stages))
+        return HybridEstimator(settings, Ensemble(is_brief=True), ConditionalChain.of(n_stages))
     return settings.estimator(n_stages)
 
 
