@@ -1,12 +1,13 @@
 """The transition step of the forward, backward and Viterbi recursions."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from physiohmm.arrays import Floats, Integers
 from physiohmm.markov.lanes import LaneIndex, Lanes
-from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, Semiring
+from physiohmm.markov.semiring import BEST_PATH, LOG, Semiring
 
 _FEW_STATES = 8  # Up to here, a matrix product spends most of its time packing its operands.
 
@@ -14,8 +15,8 @@ _FEW_STATES = 8  # Up to here, a matrix product spends most of its time packing 
 class Arcs(Protocol):
     """The arcs that lead into step `time` of lanes `which`. Weights are (models, states, lanes)."""
 
-    def open(self, time: int, lanes: Integers) -> Floats:
-        """The weights at a sequence's first step, before anything is observed."""
+    def open(self, time: int, which: LaneIndex, opening: LaneIndex) -> Floats:
+        """The weights before a first step is observed, at positions `opening` of the lanes."""
 
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         """Carry the previous step's weights forwards. They may have more axes in front."""
@@ -28,29 +29,31 @@ class Arcs(Protocol):
 
 
 class _Product:
-    """Multiplies by matrices (models, to, from), leaving out zeros where that is cheaper."""
+    """Multiplies by weights (models, to, from), leaving out zeros where that is cheaper."""
 
-    def __init__(self, matrices: Floats, semiring: Semiring) -> None:
-        self.semiring = semiring
-        self.weights = semiring.weights(np.ascontiguousarray(matrices))
-        if semiring is SCALED:
-            self.sparse = False
+    def __init__(self, weights: Floats, semiring: Semiring) -> None:
+        self._semiring = semiring
+        if semiring.scaled:
+            self._weights, self._sparse = np.ascontiguousarray(weights), False
             return
-        used = matrices.any(axis=0)
-        most = int(used.sum(axis=1).max())
-        self.sparse = 2 * most <= matrices.shape[1]
-        # For each arc that leads into a state: its source (arcs, to) and weight (models, arcs, to).
-        self.sources = np.argsort(~used, axis=1, kind="stable")[:, :most].T.copy()
-        self.kept = self.weights[:, np.arange(len(used)), self.sources]
-        if not self.sparse:  # `apply` reads one source state at a time.
-            self.weights = np.ascontiguousarray(self.weights.swapaxes(1, 2)).swapaxes(1, 2)
+        self._weights = np.ascontiguousarray(weights.mT).mT  # It is read one source at a time.
+        self._used = (weights > semiring.zero).any(axis=0)
+        self._most = int(self._used.sum(axis=1).max())
+        self._sparse = 2 * self._most <= len(self._used)
+
+    @cached_property
+    def arcs(self) -> tuple[Integers, Floats]:
+        """The sources (arcs, to) and weights (models, arcs, to, 1) of the arcs into each state."""
+        sources = np.argsort(~self._used, axis=1, kind="stable")[:, : self._most].T.copy()
+        return sources, self._weights[:, np.arange(len(self._used)), sources, None]
 
     def __call__(self, weights: Floats) -> Floats:
-        if not self.sparse:
-            return self.semiring.apply(self.weights, weights)
-        terms = weights.take(self.sources, axis=-2)
-        terms += self.kept[..., None]
-        return self.semiring.total(terms, -3)
+        if not self._sparse:
+            return self._semiring.apply(self._weights, weights)
+        sources, arc_weights = self.arcs
+        terms = weights.take(sources, axis=-2)
+        terms += arc_weights
+        return self._semiring.total(terms, -3)
 
 
 class FixedArcs:
@@ -59,11 +62,14 @@ class FixedArcs:
     def __init__(self, initial: Floats, transitions: Floats, semiring: Semiring) -> None:
         self._semiring = semiring
         self._initial = semiring.weights(initial)[..., None]
-        self._forwards = _Product(transitions.swapaxes(1, 2), semiring)
-        self._backwards = _Product(transitions, semiring)
-        self._first = np.ascontiguousarray(self._backwards.weights[0])
+        self._weights = semiring.weights(transitions)
+        self._forwards = _Product(self._weights.mT, semiring)
 
-    def open(self, time: int, lanes: Integers) -> Floats:
+    @cached_property
+    def _backwards(self) -> _Product:
+        return _Product(self._weights, self._semiring)
+
+    def open(self, time: int, which: LaneIndex, opening: LaneIndex) -> Floats:
         return self._initial
 
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
@@ -73,21 +79,21 @@ class FixedArcs:
         return self._backwards(weights)
 
     def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
-        return self._first.take(states, axis=1)
+        return self._weights[0].take(states, axis=1)
 
     def counts(self, before: Floats, after: Floats) -> Floats:
         """Expected uses (models, from, to), given weights (times, models, states, lanes) around."""
-        arcs = self._backwards
-        if self._semiring is SCALED:
+        if self._semiring.scaled:
             if before.shape[2] <= _FEW_STATES:
                 pairs = np.vecdot(before[:, :, :, None], after[:, :, None])
             else:
                 pairs = before @ after.swapaxes(2, 3)
-            return np.asarray(arcs.weights * pairs.sum(axis=0))
-        counts = np.zeros(arcs.weights.shape)
+            return np.asarray(self._weights * pairs.sum(axis=0, dtype=float))
+        counts = np.zeros(self._weights.shape)
         states = np.arange(counts.shape[1])
-        for targets, weights in zip(arcs.sources, arcs.kept.swapaxes(0, 1), strict=True):
-            used = np.exp(before + weights[..., None] + after[:, :, targets])
+        all_targets, all_weights = self._backwards.arcs
+        for targets, weights in zip(all_targets, all_weights.swapaxes(0, 1), strict=True):
+            used = np.exp(before + weights + after[:, :, targets])
             counts[:, states, targets] = used.sum(axis=(0, 3))
         return counts
 
@@ -103,10 +109,10 @@ class StepArcs:
         self._initial = semiring.weights(initial)[..., None]
         self._weights = weights
 
-    def open(self, time: int, lanes: Integers) -> Floats:
+    def open(self, time: int, which: LaneIndex, opening: LaneIndex) -> Floats:
         # The state before the first step is no part of a path, so even the best path sums it out.
         summing = LOG if self._semiring is BEST_PATH else self._semiring
-        arcs = self._weights[..., time, lanes]
+        arcs = self._weights[..., time, which][..., opening]
         return summing.total(summing.times(self._initial[:, :, None], arcs), 1)
 
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:

@@ -11,11 +11,12 @@ from physiohmm.arrays import Array, Booleans, Integers
 from physiohmm.markov.emissions.base import Emissions
 from physiohmm.markov.lanes import Lanes
 from physiohmm.markov.planning import Workload, make_plan
+from physiohmm.markov.workspace import Workspace
 
 Sequences = Sequence[ArrayLike]
 Allowed = Sequence[ArrayLike | None] | None
 
-_MAX_STEPS = 200_000
+MAX_STEPS = 200_000
 _MAX_CELLS = 12_000_000
 
 
@@ -45,10 +46,10 @@ def batches(
         return
     ends = lengths.cumsum()
     total = int(ends[-1])
-    n_batches = -(-total // min(_MAX_STEPS, _MAX_CELLS // cells_per_step + 1))
+    n_batches = -(-total // min(MAX_STEPS, _MAX_CELLS // cells_per_step + 1))
     inner = (int(ends.searchsorted(total * n / n_batches)) + 1 for n in range(1, n_batches))
     cuts = sorted({0, *inner, len(lengths)})
-    workspace: dict[str, Array] = {}
+    workspace = Workspace()
     for start, stop in pairwise(cuts):
         lanes = Lanes(lengths[start:stop], make_plan(lengths[start:stop], workload), workspace)
         masks = None if allowed is None else _masks(allowed[start:stop], lanes, n_states)

@@ -42,7 +42,7 @@ class StayArcs:
         initial[:, 0] = [model.initial for model in group]
         self._initial = semiring.weights(initial).reshape(len(group), -1, 1)
 
-    def open(self, time: int, lanes: Integers) -> Floats:
+    def open(self, time: int, which: LaneIndex, opening: LaneIndex) -> Floats:
         return self._initial
 
     def step_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:

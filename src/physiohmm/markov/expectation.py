@@ -7,14 +7,22 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.markov import inference
-from physiohmm.markov.batches import Batch
+from physiohmm.markov.batches import MAX_STEPS, Allowed, Batch, Sequences, lengths_of
 from physiohmm.markov.emissions.base import Evidence
 from physiohmm.markov.model import Counts, HiddenModel
 
-_MAX_CELLS = 5_000_000
+_MAX_CELLS = 10_000_000
 _LOW_PRECISION_FROM = (
     20_000  # steps: enough for speed to matter, and for rounding errors to average out
 )
+
+
+def training_batches(
+    models: Sequence[HiddenModel], sequences: Sequences, allowed: Allowed
+) -> list[Batch]:
+    """The batches on which models of one shape are trained together."""
+    together = _most_together(models[0], min(int(lengths_of(sequences).sum()), MAX_STEPS))
+    return list(models[0].batches(sequences, allowed, work=min(len(models), together)))
 
 
 def expected_counts(
@@ -50,8 +58,12 @@ def _model_groups(
     models: Sequence[HiddenModel], batches: Sequence[Batch]
 ) -> Iterator[tuple[Batch, list[int]]]:
     """Each batch, with as many models at a time as memory allows."""
-    cells = max(models[0].cells_per_step, models[0].emissions.cells_per_step // 4)
     for batch in batches:
-        together = max(1, _MAX_CELLS // (cells * batch.rows.shape[-1]))
-        for numbers in np.array_split(np.arange(len(models)), -(-len(models) // together)):
-            yield batch, numbers.tolist()
+        n_groups = -(-len(models) // _most_together(models[0], batch.lanes.n_steps))
+        for group in range(n_groups):
+            yield batch, list(range(group, len(models), n_groups))
+
+
+def _most_together(model: HiddenModel, n_steps: int) -> int:
+    cells = max(model.cells_per_step, model.emissions.cells_per_step // 2)
+    return max(1, _MAX_CELLS // (cells * max(n_steps, 1)))

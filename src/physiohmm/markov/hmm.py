@@ -43,9 +43,9 @@ class HMM(HiddenModel):
     @classmethod
     def counts(cls, smoothed: Smoothed[FixedArcs], evidence: Evidence[Any]) -> Counts:
         trellis, posteriors = smoothed.forward.trellis, smoothed.posteriors
-        initial = posteriors[:, :, *trellis.lanes.first].sum(axis=2)
-        transitions = np.sum(
-            [trellis.arcs.counts(*pair) for pair in smoothed.transition_weights()], axis=0
+        initial = posteriors[:, :, *trellis.lanes.first].sum(axis=2, dtype=float)
+        transitions = np.add(
+            *(trellis.arcs.counts(*pair) for pair in smoothed.transition_weights())
         )
         return Counts(
             initial,
@@ -59,8 +59,8 @@ class HMM(HiddenModel):
     def _trellis(
         cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], semiring: Semiring
     ) -> Trellis[FixedArcs]:
-        initial = np.stack([model.initial for model in group])
-        transitions = np.stack([model.transitions for model in group])
+        initial = np.array([model.initial for model in group])
+        transitions = np.array([model.transitions for model in group])
         nodes, offsets = evidence.weights(semiring)
         nodes = cls._apply_masks(group, batch, nodes, semiring)
         arcs = FixedArcs(initial, transitions, semiring)
@@ -68,4 +68,4 @@ class HMM(HiddenModel):
 
     @property
     def _survives_underflow(self) -> bool:
-        return bool(self.transitions.min() > 1e-40)
+        return bool(self.transitions.min() > 1e-20)

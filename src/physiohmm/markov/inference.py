@@ -7,12 +7,12 @@ from typing import Generic
 
 import numpy as np
 
-from physiohmm.arrays import Array, Floats
+from physiohmm.arrays import Floats
 from physiohmm.markov.lanes import LaneIndex, time_first
 from physiohmm.markov.probability import NEGLIGIBLE
 from physiohmm.markov.scan import Scan
 from physiohmm.markov.semiring import SCALED
-from physiohmm.markov.transfer import lane_matrices, lane_starts
+from physiohmm.markov.transfer import LaneStarts, lane_starts
 from physiohmm.markov.trellis import ArcsT, Trellis
 
 # What underflows is below this, which must be negligible beside what a checkpoint keeps.
@@ -31,12 +31,12 @@ class Forward(Generic[ArcsT]):
     def __init__(self, trellis: Trellis[ArcsT]) -> None:
         lanes, semiring, nodes = trellis.lanes, trellis.semiring, trellis.nodes
         self.trellis = trellis
-        self.filtered = lanes.scratch("filtered", *nodes.shape[:2])
-        self.totals = np.empty((len(nodes), len(lanes.chunks), lanes.width))
-        self.transfers: Floats | None = None
+        self.filtered = trellis.scratch("filtered")
+        self.totals = np.empty((len(nodes), len(lanes.chunks), lanes.width), semiring.dtype)
+        self._starts: LaneStarts | None = None
         self._nodes, self._filtered = time_first(nodes), time_first(self.filtered)
-        guess = np.full(self._nodes.shape[1:], semiring.one)
-        Scan(lanes, self._run, semiring.same).solve(guess, self.exact_starts)
+        guess = np.full(self._nodes.shape[1:], semiring.one, semiring.dtype)
+        Scan(lanes, self._run, semiring.same).solve(guess, lambda: self.exact_starts().forwards)
 
         # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
         # node too, so that the backward pass need not know.
@@ -50,11 +50,14 @@ class Forward(Generic[ArcsT]):
             if self.smallest_total() < needed:
                 raise FloatingPointError("some steps are too improbable for scaled arithmetic")
 
-    def exact_starts(self, backwards: bool = False) -> Floats:
-        """What each lane is handed (models, states, lanes), by transfer matrices."""
-        if self.transfers is None:
-            self.transfers = lane_matrices(self.trellis)
-        return lane_starts(self.transfers, self.trellis.semiring, backwards)
+    def exact_starts(self) -> LaneStarts:
+        """What each lane is handed, by transfer matrices."""
+        self._starts = self._starts or lane_starts(self.trellis)
+        return self._starts
+
+    @property
+    def has_exact_starts(self) -> bool:
+        return self._starts is not None
 
     def log_totals(self) -> Floats:
         """(models, sequences) log-likelihoods, or the log-probabilities of the best paths."""
@@ -119,8 +122,8 @@ class Smoothed(Generic[ArcsT]):
 def smooth(forward: Forward[ArcsT], by_time: bool = True) -> Smoothed[ArcsT]:
     """Run the backward pass for expected counts. `by_time` makes each time step contiguous."""
     lanes, semiring = forward.trellis.lanes, forward.trellis.semiring
-    weights = lanes.scratch("posteriors", *forward.filtered.shape[:2], by_time=by_time)
-    arriving = lanes.scratch("arriving", *forward.filtered.shape[:2])
+    weights = forward.trellis.scratch("posteriors", by_time)
+    arriving = forward.trellis.scratch("arriving")
     _run_backward(forward, time_first(weights), time_first(arriving))
     weights[:, :, *lanes.padding] = arriving[:, :, *lanes.padding] = semiring.zero
     return Smoothed(forward, semiring.probabilities(weights), arriving)
@@ -128,7 +131,7 @@ def smooth(forward: Forward[ArcsT], by_time: bool = True) -> Smoothed[ArcsT]:
 
 def posteriors(forward: Forward[ArcsT]) -> Floats:
     """Run the backward pass for the state probabilities (models, states, depth, width) alone."""
-    weights = forward.trellis.lanes.scratch("posteriors", *forward.filtered.shape[:2])
+    weights = forward.trellis.scratch("posteriors")
     _run_backward(forward, time_first(weights), None)
     return without_jumps(forward.trellis.semiring.probabilities(weights), forward)
 
@@ -155,6 +158,9 @@ def _run_backward(
         at = (slice(times.start, times.stop if chunk else None, -1), ..., which)
         stored = [None if array is None else array[at] for array in (posteriors, arriving)]
         outs = [repeat(None) if array is None else array for array in stored]
+        # The posteriors of a step sum to one, which sets the scale of a guess and stops drift.
+        total = semiring.total(semiring.times(future, filtered[times.start][..., which]), 1)
+        future = semiring.over(future, semiring.divisor(total)[:, None])
         steps = zip(times, filtered[at], nodes[at], *outs, strict=False)
         for time, past, emitted, posterior, arrived in steps:
             if posterior is not None:
@@ -171,15 +177,10 @@ def _run_backward(
                     array[at] = values
         return future
 
-    def exact_starts() -> Array:
-        starts = forward.exact_starts(backwards=True)
-        totals = semiring.total(semiring.times(starts, filtered[-1]), 1)
-        return np.asarray(semiring.over(starts, semiring.divisor(totals)[:, None]))
-
-    guess = np.full(nodes.shape[1:], semiring.one)
+    guess = np.full(nodes.shape[1:], semiring.one, semiring.dtype)
     with np.errstate(under="ignore"):  # Here it can only lose a posterior below 1e-300.
         scan = Scan(lanes, run, semiring.same, backwards=True)
-        scan.solve(guess, exact_starts, forward.transfers is not None)
+        scan.solve(guess, lambda: forward.exact_starts().backwards, forward.has_exact_starts)
     # This is the expected number of jumps, so it bounds the error of every probability.
     if not jumps.sum() < NEGLIGIBLE:
         raise FloatingPointError("the floor changes the result")

@@ -9,13 +9,14 @@ from math import prod
 
 import numpy as np
 
-from physiohmm.arrays import Array, Floats, Integers
+from physiohmm.arrays import Array, Booleans, Floats, Integers
 from physiohmm.markov.planning import Plan
+from physiohmm.markov.workspace import Workspace
 
 LaneIndex = slice | Integers
 ALL = slice(None)
 
-_CHUNK = 8
+_CHUNK = 16
 
 
 class Lanes:
@@ -23,11 +24,9 @@ class Lanes:
 
     The last lane is filled up with padding, which counts as a sequence of its own. Times are
     grouped into `chunks`, and the last time of a chunk is a checkpoint, where weights are rescaled.
-    Batches that are worked on one after another share a `workspace`, since fresh memory is slow to
-    touch.
     """
 
-    def __init__(self, lengths: Integers, plan: Plan, workspace: dict[str, Array]) -> None:
+    def __init__(self, lengths: Integers, plan: Plan, workspace: Workspace) -> None:
         self._workspace = workspace
         self.cache: dict[str, Array] = {}  # Arrays reused between passes over this batch.
         self.plan = plan
@@ -48,30 +47,24 @@ class Lanes:
         self.opens[self.first] = True
         self.opens[self.padding][:1] = True
         opening_times = self.opens.any(axis=1).nonzero()[0].tolist()
-        self._opening = {time: self.opens[time].nonzero()[0] for time in opening_times}
+        self._opening = {time: _positions(self.opens[time]) for time in opening_times}
 
     def locate(self, steps: Integers) -> tuple[Integers, Integers]:
         """The (time, lane) indices of steps of the stream."""
         lanes = steps // self.depth
         return steps - lanes * self.depth, lanes
 
-    def opening(self, time: int, which: LaneIndex) -> Integers | None:
+    def opening(self, time: int, which: LaneIndex) -> LaneIndex | None:
         """The positions among lanes `which` where a sequence begins at `time`, if any."""
         opening = self._opening.get(time)
-        if opening is None or which is ALL:
-            return opening
-        opening = self.opens[time, which].nonzero()[0]
-        return opening if opening.size else None
+        return opening if opening is None or which is ALL else _positions(self.opens[time, which])
 
     def scratch(self, name: str, *lead: int, dtype: type = float, by_time: bool = True) -> Array:
         """Reused memory (*lead, depth, width), contiguous by time step or else by row."""
-        size = prod(lead) * self.depth * self.width
-        held = self._workspace.get(name)
-        if held is None or held.size < size or held.dtype != dtype:
-            held = self._workspace[name] = _aligned(size + size // 16, dtype)
+        memory = self._workspace.take(name, prod(lead) * self.depth * self.width, dtype)
         if not by_time:
-            return held[:size].reshape(*lead, self.depth, self.width)
-        memory = held[:size].reshape(self.depth, *lead, self.width)
+            return memory.reshape(*lead, self.depth, self.width)
+        memory = memory.reshape(self.depth, *lead, self.width)
         return memory.transpose(*range(1, len(lead) + 1), 0, -1)
 
     def arrange(self, stream: Array) -> Array:
@@ -119,6 +112,14 @@ def time_first(values: Array) -> Array:
     return values.transpose(-2, *range(values.ndim - 2), -1)
 
 
+def _positions(flags: Booleans) -> LaneIndex | None:
+    """Where flags are set. One or all of them make a slice, which is quicker to index with."""
+    (positions,) = flags.nonzero()
+    if len(positions) in (1, len(flags)):
+        return slice(positions[0], positions[-1] + 1)
+    return positions if len(positions) else None
+
+
 def _sums_up_to(ends: Integers, values: Floats) -> Floats:
     """Sum (models, times, lanes) in stream order, from each of `ends` to the next."""
     stream = values.swapaxes(1, 2).reshape(len(values), -1)[:, : ends[-1]]
@@ -127,9 +128,3 @@ def _sums_up_to(ends: Integers, values: Floats) -> Floats:
     sums = np.zeros((len(values), len(ends)))
     sums[:, filled] = np.add.reduceat(stream, starts[filled], axis=1)
     return sums
-
-
-def _aligned(size: int, dtype: type) -> Array:
-    """Empty memory that begins on a cache line."""
-    memory: Array = np.empty(size + 64, dtype)
-    return memory[-memory.ctypes.data % 64 // memory.itemsize :]

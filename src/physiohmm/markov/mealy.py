@@ -82,12 +82,12 @@ class MealyHMM(HiddenModel):
         cls, group: Sequence[Self], batch: Batch, evidence: Evidence[Any], semiring: Semiring
     ) -> Trellis[StepArcs]:
         lanes = batch.lanes
-        transitions = np.stack([model.transitions for model in group])
+        transitions = np.array([model.transitions for model in group])
         emitted, offsets = evidence.weights(semiring)
         weights = emitted.reshape(*transitions.shape, lanes.depth, lanes.width)
         weights[..., *lanes.padding] = semiring.one
         semiring.times(weights, semiring.weights(transitions)[..., None, None], out=weights)
-        arcs = StepArcs(np.stack([model.initial for model in group]), weights, semiring)
+        arcs = StepArcs(np.array([model.initial for model in group]), weights, semiring)
         nodes = np.full(weights[:, 0].shape, semiring.one)
         nodes = cls._apply_masks(group, batch, nodes, semiring)
         return Trellis(lanes, semiring, arcs, nodes, offsets)

@@ -18,7 +18,7 @@ from physiohmm.markov.inference import Forward, Smoothed
 from physiohmm.markov.paths import best_paths, sampled_paths
 from physiohmm.markov.planning import Workload
 from physiohmm.markov.probability import log_prior, reestimated
-from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, Semiring
+from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, SINGLE, Semiring
 from physiohmm.markov.topology import connectedness
 from physiohmm.markov.trellis import Trellis
 
@@ -29,7 +29,7 @@ _MAX_SAMPLED_CELLS = 50_000_000
 # sooner, and the lower one is left with more data.
 _HIGH_FLOOR, _LOW_FLOOR = 1e-60, 1e-200
 # About how many steps a chain takes to forget its start, by how its states are connected.
-_MIXING = {"directly": 64, "closely": 128, "distantly": 256}
+_MIXING = {"directly": 100, "closely": 128, "distantly": 256}
 # With its usual buffer, NumPy copies broadcast operands that it could use in place. The setting
 # ends with the enclosing `errstate`.
 _BUFFER = 256
@@ -374,11 +374,21 @@ class HiddenModel(ABC):
                 return finish(forward, evidence)
 
         harmless = all(model._survives_underflow for model in group)
-        floors = [*group[0]._high_floor(batch), _LOW_FLOOR] if floored and not harmless else [None]
-        for floor in floors:
+        attempts: list[tuple[Semiring, float | None]] = [(SCALED, None)]
+        if floored and not harmless:
+            attempts = [(SCALED, floor) for floor in (*group[0]._high_floor(batch), _LOW_FLOOR)]
+        # An underflow in single precision could only matter beside a weight that overflows.
+        if (
+            harmless
+            and low_precision
+            and len(group) > 1
+            and group[0].emissions.fits_single_precision
+        ):
+            attempts.insert(0, (SINGLE, None))
+        for semiring, floor in attempts:
             under: Literal["ignore", "raise"] = "ignore" if harmless or floor else "raise"
             with suppress(FloatingPointError), np.errstate(all="raise", under=under):
-                return run(SCALED, floor)
+                return run(semiring, floor)
         with np.errstate(under="ignore"):
             return run(LOG, None)
 
@@ -466,7 +476,7 @@ class HiddenModel(ABC):
                 return batch, forward, best_paths(forward)
 
         arcs_per_state = np.count_nonzero(self.transitions) / self.cells_per_step
-        for batch in self.batches(sequences, allowed, max(1, arcs_per_state / 2)):
+        for batch in self.batches(sequences, allowed, max(0.6, arcs_per_state / 5)):
             try:
                 yield run(batch, next(iter(self._high_floor(batch)), None))
             except FloatingPointError:

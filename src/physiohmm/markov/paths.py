@@ -74,9 +74,9 @@ def _trace(
         return states
 
     def exact_starts() -> Array:
-        future = forward.exact_starts(backwards=True)[0, :, None]
+        future = forward.exact_starts().backwards[0, :, None]
         return choose(semiring.times(last, future), lanes.depth - 1, ALL)
 
     scan = Scan(lanes, run, np.equal, backwards=True)
-    scan.solve(choose(last, lanes.depth - 1, ALL), exact_starts, forward.transfers is not None)
+    scan.solve(choose(last, lanes.depth - 1, ALL), exact_starts, forward.has_exact_starts)
     return paths

@@ -1,10 +1,11 @@
 """Semirings that let one recursion compute both the forward algorithm and Viterbi.
 
-`SCALED` is sum-product over rescaled probabilities, `LOG` is log-sum-exp, and `BEST_PATH` is
-max-plus.
+`SCALED` is sum-product over rescaled probabilities and `SINGLE` the same in single precision. `LOG`
+is log-sum-exp, and `BEST_PATH` is max-plus.
 """
 
 from abc import ABC, abstractmethod
+from functools import reduce
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.probability import log
 
 _TOLERANCE = 1e-11
+_LOWEST = -1e100  # Stands in for the logarithm of zero where that would give NaN.
 _CACHE_CELLS = 60_000
 
 
@@ -23,6 +25,8 @@ class Semiring(ABC):
     times: np.ufunc
     over: np.ufunc
     plus: np.ufunc
+    scaled = False
+    dtype: type = np.float64
 
     @abstractmethod
     def weights(self, probabilities: Floats) -> Floats:
@@ -51,20 +55,28 @@ class Semiring(ABC):
 
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
         """The product of (models, to, from) and (..., models, from, lanes)."""
-        columns, rows = matrix.swapaxes(-1, -2)[..., None], weights[..., None, :]
-        # NumPy is quickest with the longer axis last, and on pieces that fit the cache.
-        swapped = weights.shape[-1] < matrix.shape[-2]
-        if swapped:
-            columns, rows = columns.swapaxes(-1, -2), rows.swapaxes(-1, -2)
+        columns, rows = matrix.mT[..., None], weights[..., None, :]
         at_once = max(1, _CACHE_CELLS // weights.size)
-        product = None
-        for first in range(0, matrix.shape[-1], at_once):
-            piece = (..., slice(first, first + at_once), slice(None), slice(None))
-            terms = self.times(columns[piece], rows[piece], order="C")
-            part = terms[..., 0, :, :] if at_once == 1 else self.total(terms, -3)
-            product = part if product is None else self.plus(product, part, out=product)
-        assert product is not None
-        return product.swapaxes(-1, -2) if swapped else product
+        if at_once >= (n_sources := matrix.shape[-1]):
+            return self.total(self.times(columns, rows), -3)
+        # NumPy is quickest with the longer axis last, and on pieces that fit the cache.
+        swapped = weights.shape[-1] < n_sources
+        if swapped:
+            columns, rows = columns.mT, rows.mT
+        pieces = (np.s_[..., n : n + at_once, :, :] for n in range(0, n_sources, at_once))
+        parts = (self.total(self.times(columns[at], rows[at], order="C"), -3) for at in pieces)
+        product: Floats = reduce(lambda total, part: self.plus(total, part, out=total), parts)
+        return product.mT if swapped else product
+
+    def chained(self, first: Floats, second: Floats) -> Floats:
+        """The products of many matrices (from, to, ...), each rescaled to a total of one."""
+        products = self._products(first, second)
+        totals = self.total(products.reshape(-1, *products.shape[2:]), 0)
+        self.over(products, self.divisor(totals), products)
+        return products
+
+    def _products(self, first: Floats, second: Floats) -> Floats:
+        return self.total(self.times(first[:, :, None], second), 1)
 
 
 class _Scaled(Semiring):
@@ -72,25 +84,32 @@ class _Scaled(Semiring):
 
     zero, one = 0.0, 1.0
     times, over, plus = np.multiply, np.divide, np.add
+    scaled = True
+
+    def __init__(self, dtype: type, tolerance: float) -> None:
+        self.dtype, self._tolerance = dtype, tolerance
 
     def weights(self, probabilities: Floats) -> Floats:
-        return probabilities
+        return probabilities.astype(self.dtype, copy=False)
 
     def probabilities(self, weights: Floats) -> Floats:
         return weights
 
     def logs(self, weights: Floats) -> Floats:
-        return log(weights)
+        return log(weights.astype(float, copy=False))
 
     def divisor(self, totals: Floats) -> Floats:
         return totals  # Dividing by zero raises, and the work moves to logarithms.
 
     def same(self, new: Floats, old: Floats) -> Booleans:
         with np.errstate(under="ignore"):
-            return np.asarray(abs(new - old) <= _TOLERANCE * new)
+            return np.asarray(abs(new - old) <= self._tolerance * new)
 
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
         return matrix @ weights
+
+    def _products(self, first: Floats, second: Floats) -> Floats:
+        return np.asarray(np.einsum("ij...,jk...->ik...", first, second))
 
 
 class _BestPath(Semiring):
@@ -110,7 +129,7 @@ class _BestPath(Semiring):
         return weights
 
     def divisor(self, totals: Floats) -> Floats:
-        return np.where(totals > -np.inf, totals, 0.0)
+        return np.maximum(totals, _LOWEST)
 
     def same(self, new: Floats, old: Floats) -> Booleans:
         with np.errstate(invalid="ignore"):
@@ -127,4 +146,5 @@ class _Log(_BestPath):
         return np.asarray(log(np.exp(weights - top).sum(axis)) + top.squeeze(axis))
 
 
-SCALED, LOG, BEST_PATH = _Scaled(), _Log(), _BestPath()
+SCALED, SINGLE = _Scaled(np.float64, _TOLERANCE), _Scaled(np.float32, 2e-6)
+LOG, BEST_PATH = _Log(), _BestPath()

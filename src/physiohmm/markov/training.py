@@ -10,7 +10,7 @@ import numpy as np
 
 from physiohmm.arrays import Floats
 from physiohmm.markov.batches import Allowed, Sequences, lengths_of
-from physiohmm.markov.expectation import expected_counts
+from physiohmm.markov.expectation import expected_counts, training_batches
 from physiohmm.markov.model import Counts, HiddenModel, ImpossibleSequenceError
 
 Model = TypeVar("Model", bound=HiddenModel)
@@ -18,7 +18,6 @@ StopReason = Literal["converged", "capped", "stalled", "impossible"]
 
 # A state that explains fewer steps than this is reported as starved.
 STARVED = 2.0
-_N = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +91,10 @@ def baum_welch(
         shapes[model.shape].append(number)
     runs: dict[int, Run[Model]] = {}
     for numbers in shapes.values():
-        batches = list(models[numbers[0]].batches(sequences, allowed, min(len(numbers), _N)))
+        group = [models[number] for number in numbers]
+        batches = training_batches(group, sequences, allowed)
         group_runs = _run_em(
-            [models[number] for number in numbers],
+            group,
             partial(expected_counts, batches=batches, low_precision=True),
             max_iterations,
             tolerance * count_steps(sequences),

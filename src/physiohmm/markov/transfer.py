@@ -5,6 +5,8 @@ and a last state. The matrices are multiplied in pairs, then pairs of pairs, and
 prefix scan). That needs no forgetting, but takes as many times the work as there are states.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from physiohmm.arrays import Floats
@@ -14,7 +16,41 @@ from physiohmm.markov.semiring import Semiring
 from physiohmm.markov.trellis import Trellis
 
 
-def lane_matrices(trellis: Trellis[Arcs]) -> Floats:
+class LaneStarts(NamedTuple):
+    """The weights (models, states, lanes) that each lane is handed, with a total of one."""
+
+    forwards: Floats
+    backwards: Floats
+
+
+def lane_starts(trellis: Trellis[Arcs]) -> LaneStarts:
+    """Work out where the forward and the backward recursion enter each lane."""
+    starts = _entering(_lane_matrices(trellis), trellis.semiring)
+    return LaneStarts(*np.ascontiguousarray(starts[0].transpose(1, 2, 0, 3)))
+
+
+def _entering(matrices: Floats, semiring: Semiring) -> Floats:
+    """(1, states, 2, models, lanes): what enters matrices (from, to, models, lanes) either way."""
+    n_states, _, n_models, width = matrices.shape
+    starts = np.empty((1, n_states, 2, n_models, width))
+    if width == 1:
+        starts[...] = semiring.one
+        return starts
+    # An odd lane at the end stays single, and is handed what its pair would be.
+    n_pairs, firsts, seconds = width // 2, slice(0, width - 1, 2), slice(1, None, 2)
+    halves = np.empty((n_states, n_states, 2, n_models, n_pairs))
+    halves[:, :, 0], halves[:, :, 1] = matrices[..., firsts], matrices[..., seconds].swapaxes(0, 1)
+    pairs = semiring.chained(halves[:, :, 0], halves[:, :, 1].swapaxes(0, 1))
+    if width % 2:
+        pairs = np.concatenate([pairs, matrices[..., -1:]], axis=-1)
+    outer = _entering(pairs, semiring)
+    inner = semiring.chained(outer[..., :n_pairs], halves)
+    starts[..., ::2], starts[..., seconds] = outer, outer[..., :n_pairs]
+    starts[:, :, 0, :, seconds], starts[:, :, 1, :, firsts] = inner[:, :, 0], inner[:, :, 1]
+    return starts
+
+
+def _lane_matrices(trellis: Trellis[Arcs]) -> Floats:
     """The transfer matrices (from, to, models, lanes), each up to a factor."""
     lanes, semiring, arcs = trellis.lanes, trellis.semiring, trellis.arcs
     n_models, n_states = trellis.nodes.shape[:2]
@@ -25,40 +61,12 @@ def lane_matrices(trellis: Trellis[Arcs]) -> Floats:
             before, weights = weights, arcs.step_forward(weights, time, ALL)
             if (opening := lanes.opening(time, ALL)) is not None:
                 ended = semiring.total(before[..., opening], 2)[:, :, None]
-                weights[..., opening] = semiring.times(ended, arcs.open(time, opening))
-            semiring.times(weights, trellis.nodes[:, :, time], out=weights)
+                weights[..., opening] = semiring.times(ended, arcs.open(time, ALL, opening))
+            semiring.times(weights, trellis.nodes[:, :, time], weights)
         totals = semiring.total(weights, 2)
         scale = semiring.divisor(semiring.total(totals, 0))
-        semiring.over(weights, scale[:, None], out=weights)
+        semiring.over(weights, scale[:, None], weights)
         if trellis.floor is not None:
             jumps = semiring.times(semiring.over(totals, scale), trellis.floor)
             semiring.plus(weights, jumps[:, :, None], out=weights)
     return weights.transpose(0, 2, 1, 3)
-
-
-def lane_starts(matrices: Floats, semiring: Semiring, backwards: bool = False) -> Floats:
-    """The weights (models, states, lanes) that each lane is handed, with a total of one."""
-    if backwards:
-        matrices = matrices.swapaxes(0, 1)[..., ::-1]
-    starts = _entering(matrices, semiring)[0].swapaxes(0, 1)
-    return np.ascontiguousarray(starts[..., ::-1] if backwards else starts)
-
-
-def _entering(matrices: Floats, semiring: Semiring) -> Floats:
-    """(1, states, models, lanes): a row of ones times all the matrices before each lane."""
-    starts = np.full((1, *matrices.shape[1:]), semiring.one)
-    if (width := matrices.shape[-1]) > 1:
-        first = np.ascontiguousarray(matrices[..., ::2])
-        second = np.ascontiguousarray(matrices[..., 1::2])
-        pairs = first.copy()
-        pairs[..., : width // 2] = _product(first[..., : width // 2], second, semiring)
-        starts[..., ::2] = even = _entering(pairs, semiring)
-        starts[..., 1::2] = _product(even[..., : width // 2], first[..., : width // 2], semiring)
-    return starts
-
-
-def _product(first: Floats, second: Floats, semiring: Semiring) -> Floats:
-    """The rescaled products of matrices (from, to, models, lanes)."""
-    product = semiring.total(semiring.times(first[:, :, None], second), 1)
-    scale = semiring.total(product.reshape(-1, *product.shape[2:]), 0)
-    return np.asarray(semiring.over(product, semiring.divisor(scale), out=product))

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from physiohmm.arrays import Floats
 from physiohmm.markov.arcs import Arcs
 from physiohmm.markov.lanes import LaneIndex, Lanes
@@ -32,13 +30,16 @@ class Trellis(Generic[ArcsT]):
     offsets: Floats | None
     floor: float | None = None
 
+    def scratch(self, name: str, by_time: bool = True) -> Floats:
+        """Reused memory for a weight on every node."""
+        lead = self.nodes.shape[:2]
+        return self.lanes.scratch(name, *lead, dtype=self.semiring.dtype, by_time=by_time)
+
     def carry_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         """The weights (models, states, lanes) that arrive at `time` from the step before."""
         weights = self.arcs.step_forward(weights, time, which)
         if (opening := self.lanes.opening(time, which)) is not None:
-            weights[..., opening] = self.arcs.open(
-                time, np.arange(self.lanes.width)[which][opening]
-            )
+            weights[..., opening] = self.arcs.open(time, which, opening)
         return weights
 
     def carry_backward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:

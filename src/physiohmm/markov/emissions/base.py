@@ -19,6 +19,9 @@ class Emissions(ABC):
     observation has log-likelihood 0 in every state and adds nothing to the statistics.
     """
 
+    # Whether `Evidence.weights` takes the semiring `SINGLE`, with its small range.
+    fits_single_precision = False
+
     @property
     @abstractmethod
     def n_states(self) -> int: ...

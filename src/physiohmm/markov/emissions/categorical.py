@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,9 +12,10 @@ from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.markov import probability
 from physiohmm.markov.emissions.base import Emissions, Evidence
 from physiohmm.markov.lanes import Lanes, time_first
-from physiohmm.markov.semiring import Semiring
+from physiohmm.markov.semiring import SINGLE, Semiring
 
 MISSING = -1  # The symbol of a step that was not observed.
+_CACHE_STEPS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Categorical(Emissions):
 
     table: Floats
     prior: Floats | float = 0.0
+
+    fits_single_precision = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "table", probability.distributions(self.table, "table", 2))
@@ -75,8 +79,11 @@ class Categorical(Emissions):
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         counts = np.zeros((len(weights), self.n_symbols + 1))
-        for total, state_weights in zip(counts, weights, strict=True):
-            np.add.at(total, rows, state_weights)  # Twice as quick as bincount.
+        for first in range(0, len(rows), _CACHE_STEPS):
+            piece = slice(first, first + _CACHE_STEPS)
+            for total, state_weights in zip(counts, weights[:, piece], strict=True):
+                # With operands of one type, this is twice as quick as bincount.
+                np.add.at(total, rows[piece], state_weights.astype(float, copy=False))
         return counts[:, 1:]
 
     def updated(self, statistics: Floats) -> Self:
@@ -114,17 +121,22 @@ class Categorical(Emissions):
     ) -> Evidence[Self]:
         return _Lookup(group, rows, lanes, low_precision)  # type: ignore[return-value]
 
-    @property
+    @cached_property
     def _with_missing(self) -> Floats:
-        return np.hstack([np.ones((self.n_states, 1)), self.table])
+        return np.concatenate([np.ones((self.n_states, 1)), self.table], axis=1)
 
 
 class _Lookup(Evidence[Categorical]):
     """Looks likelihoods up, with no exponential or logarithm per step."""
 
-    def weights(self, semiring: Semiring) -> tuple[Floats, None]:
-        tables = semiring.weights(np.stack([emissions._with_missing for emissions in self.group]))
-        nodes = self.lanes.scratch("nodes", *tables.shape[:2])
-        for step_nodes, symbols in zip(time_first(nodes), self.lanes.fold(self.rows), strict=True):
-            tables.take(symbols, axis=2, out=step_nodes, mode="clip")
-        return nodes, None
+    def weights(self, semiring: Semiring) -> tuple[Floats, Floats | None]:
+        tables = np.array([emissions._with_missing for emissions in self.group])
+        symbols, offsets = self.lanes.fold(self.rows), None
+        if semiring is SINGLE:  # Its range is small, so the factors must be near 1.
+            typical = np.maximum(tables.mean(axis=(0, 1)), probability.FLOOR)
+            tables, offsets = tables / typical, np.log(typical).take(symbols)[None]
+        tables = semiring.weights(tables)
+        nodes = self.lanes.scratch("nodes", *tables.shape[:2], dtype=semiring.dtype)
+        for step_nodes, step_symbols in zip(time_first(nodes), symbols, strict=True):
+            tables.take(step_symbols, axis=2, out=step_nodes, mode="clip")
+        return nodes, offsets
