@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from physiohmm.errors import InputError
-from physiohmm.pipeline.startup import collect_garbage_rarely
+from physiohmm.pipeline.startup import tune_memory
 from physiohmm.version import __version__
 
 _ROLES = ("eeg", "eog", "emg", "ecg")  # Those of a Recording, whose import would load NumPy.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    collect_garbage_rarely()
+    tune_memory()
     parser = _parser()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:

@@ -22,7 +22,7 @@ from physiohmm.io.corrections import HYPNOGRAM_TABLE
 from physiohmm.io.exports import write_table
 from physiohmm.io.ledger import KEPT
 from physiohmm.io.predictions import NoCorrectionsError
-from physiohmm.pipeline.startup import collect_garbage_rarely
+from physiohmm.pipeline.startup import tune_memory
 from physiohmm.tasks.sleep.scoring.tables import nights_table
 from physiohmm.wording import counted, listed
 
@@ -145,7 +145,7 @@ def _run(jobs: list[_Job], workers: int) -> Iterator[Row]:
     # The workers inherit these. Each would else start a thread for every core.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), collect_garbage_rarely)
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), tune_memory)
     try:
         for job, future in [(job, pool.submit(_row, job)) for job in jobs]:
             try:

@@ -20,6 +20,7 @@ _WEIGHT_SD, _BIAS_SD = 0.5, 0.1  # of the priors on a log weight and on a bias
 # Successive steps err alike, so the priors are weighed against fewer steps than there are.
 _STEPS_PER_TRIAL, _MOST_TRIALS_PER_SUBJECT = 20, 100
 _MOST_STEPS = 40_000
+_MOST_ITERATIONS, _MOST_HALVINGS, _TOLERANCE = 50, 20, 1e-7
 _SMOOTHING = 3  # steps on either side
 
 
@@ -79,10 +80,9 @@ def fit_calibration(
 ) -> Calibration:
     """Maximise the probability of held-out `labels`, each (time,) with -1 for none.
 
-    The fit is held near `usual`, the more so the fewer subjects there are.
+    The fit is held near `usual`, the more so the fewer subjects there are. It is by Fisher
+    scoring.
     """
-    from scipy.optimize import minimize
-
     targets = np.concatenate([np.empty(0, int), *labels])
     rows = np.flatnonzero(targets >= 0)
     if not len(rows):
@@ -96,20 +96,43 @@ def fit_calibration(
     centre = np.hstack([usual.log_weights, usual.biases])
     precision = np.repeat([_WEIGHT_SD**-2, _BIAS_SD**-2], [n_opinions, n_labels]) / n_trials
 
-    def calibration_at(vector: Floats) -> Calibration:
-        return Calibration(*np.hsplit(vector.reshape(centre.shape), [n_opinions]))
+    alike = _equal_rows(conditions)
 
-    def loss(vector: Floats) -> tuple[float, Floats]:
-        logs, weights = calibration_at(vector)._log_probabilities(log_scores, conditions)
-        errors, offsets = np.exp(logs) - right, vector.reshape(centre.shape) - centre
-        by_step = np.hstack([np.einsum("tl,tlk->tk", errors, log_scores) * weights, errors])
-        value = -(logs * right).sum() / len(rows) + (precision * offsets**2).sum() / 2
-        return value, (conditions.T @ by_step / len(rows) + precision * offsets).ravel()
+    def evaluated(parameters: Floats) -> tuple[float, Floats, Floats]:
+        calibration = Calibration(*np.hsplit(parameters, [n_opinions]))
+        logs, weights = calibration._log_probabilities(log_scores, conditions)
+        penalty = (precision * (parameters - centre) ** 2).sum() / 2
+        return penalty - (logs * right).sum() / len(rows), np.exp(logs), weights
 
-    options = {"maxiter": 100, "ftol": 1e-7}
-    return calibration_at(
-        minimize(loss, centre.ravel(), jac=True, method="L-BFGS-B", options=options).x
-    )
+    parameters, (loss, chances, weights) = centre, evaluated(centre)
+    same = np.broadcast_to(np.eye(n_labels), (len(rows), n_labels, n_labels))
+    for _ in range(_MOST_ITERATIONS):
+        # How each label's log-probability moves with a row of the parameters.
+        slopes = np.dstack([log_scores * weights[:, None], same])
+        slopes -= chances[:, None] @ slopes
+        gradient = conditions.T @ slopes[np.arange(len(rows)), targets[rows]] / len(rows)
+        gradient -= precision * (parameters - centre)
+        slopes *= np.sqrt(chances / len(rows))[..., None]
+        information = np.diag(np.tile(precision, len(centre)))
+        for some in alike:
+            design, holds = slopes[some].reshape(-1, len(precision)), conditions[some[0]]
+            information += np.kron(np.outer(holds, holds), design.T @ design)
+        step = np.linalg.solve(information, gradient.ravel()).reshape(centre.shape)
+        if (step * gradient).sum() < _TOLERANCE:
+            break
+        step /= max(abs(step).max(), 1)
+        for _ in range(_MOST_HALVINGS):
+            if (trial := evaluated(parameters + step))[0] <= loss:
+                break
+            step /= 2
+        parameters, (loss, chances, weights) = parameters + step, trial
+    return Calibration(*np.hsplit(parameters, [n_opinions]))
+
+
+def _equal_rows(values: Floats) -> list[Integers]:
+    """The places of each distinct row of (n, columns)."""
+    order = np.lexsort(values.T)
+    return np.split(order, 1 + np.flatnonzero(np.diff(values[order], axis=0).any(axis=1)))
 
 
 def floored_log(probabilities: Floats) -> Floats:

@@ -13,7 +13,7 @@ from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
 from physiohmm.pipeline.fingerprints import checksum, key
-from physiohmm.pipeline.startup import collect_garbage_rarely
+from physiohmm.pipeline.startup import tune_memory
 
 Result = TypeVar("Result")
 
@@ -54,7 +54,7 @@ def logged(path: Path | str) -> Iterator[None]:
     logging.basicConfig(filename=path, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(capture=True)
     logging.getLogger("physiohmm").setLevel(logging.INFO)
-    collect_garbage_rarely()
+    tune_memory()
     began = time.perf_counter()
     try:
         yield
