@@ -262,7 +262,8 @@ def _events(source: Any, name: str, column: str | None) -> Events | LabelList:
 def _texts(labels: Any, missing: str = "?") -> tuple[str, ...]:
     import pandas as pd
 
+    column = labels if isinstance(labels, pd.Series) else pd.Series(list(labels), dtype=object)
     return tuple(
-        missing if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label)
-        for label in labels
+        missing if is_missing else f"{label:g}" if isinstance(label, float) else str(label)
+        for label, is_missing in zip(column.tolist(), column.isna().tolist(), strict=True)
     )

@@ -1,6 +1,7 @@
 """The `physiohmm` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -125,6 +126,9 @@ def _init(options: argparse.Namespace) -> int:
 
 
 def _stage(options: argparse.Namespace) -> int:
+    # A night's arrays are too small for threads to pay. Any workers inherit this.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
     from physiohmm.cli.stage import Options, stage_file
 
     channels = {role: names for role in _ROLES if (names := getattr(options, role))}

@@ -142,9 +142,6 @@ def _run(jobs: list[_Job], workers: int) -> Iterator[Row]:
     if workers == 1:
         yield from map(_row, jobs)
         return
-    # The workers inherit these. Each would else start a thread for every core.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
     pool = ProcessPoolExecutor(workers, get_context("spawn"), tune_memory)
     try:
         for job, future in [(job, pool.submit(_row, job)) for job in jobs]:

@@ -72,7 +72,14 @@ def review_items(outcome: Outcome) -> Iterator[ReviewItem]:
         rivals = probabilities[item].sum(axis=0)
         rivals[label] = -1
         yield ReviewItem(
-            *(outcome.recording, rank, onset, hypnogram.durations[item].sum()),
-            *(hypnogram.names[label], hypnogram.names[rivals.argmax()]),
-            *(round(doubt[item].sum(), 3), numbers[item[0]], numbers[item[-1]], clock),
+            outcome.recording,
+            rank,
+            onset,
+            duration=hypnogram.durations[item].sum(),
+            label=hypnogram.names[label],
+            alternative=hypnogram.names[rivals.argmax()],
+            expected_errors=round(doubt[item].sum(), 3),
+            first_epoch=numbers[item[0]],
+            last_epoch=numbers[item[-1]],
+            clock=clock,
         )
