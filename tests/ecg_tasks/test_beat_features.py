@@ -6,6 +6,7 @@ import pytest
 from physiohmm.models.training_set import TrainingSet
 from physiohmm.tasks.beats.atrial import atrial_features
 from physiohmm.tasks.beats.classes import LABELS, F, N, Q, S, V
+from physiohmm.tasks.beats.context import _median_of_eight, _nearest
 from physiohmm.tasks.beats.contour import contour_features
 from physiohmm.tasks.beats.features import Beats
 from physiohmm.tasks.beats.models import atrial_rhythms, ventricular_rhythms
@@ -107,3 +108,18 @@ def test_augmentation_invents_only_atrial_beats_and_leaves_the_recordings_alone(
     assert all(np.isfinite(copy.shapes).all() and (copy.intervals[1:] > 0).all() for copy in copies)
     np.testing.assert_array_equal(shapes, excerpt.shapes)
     np.testing.assert_array_equal(intervals, excerpt.intervals)
+
+
+@pytest.mark.parametrize("count", [1, 12, 49, 701])
+def test_the_nearest_waves_are_those_of_a_full_search(count):
+    waves = np.random.default_rng(0).normal(size=(count, 3))
+    distances = ((waves[:, None] - waves) ** 2).sum(axis=2)
+    nearest, share_alike = _nearest(waves)
+    np.testing.assert_array_equal(np.sort(nearest), np.sort(distances.argsort()[:, :12]))
+    alike = distances < 0.2 * (waves**2).sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(share_alike, alike.mean(axis=1))
+
+
+def test_the_median_of_eight():
+    values = np.random.default_rng(0).normal(size=(8, 500))
+    np.testing.assert_allclose(_median_of_eight(values), np.median(values, axis=0))

@@ -251,6 +251,18 @@ def test_intervals_by_hand():
         np.testing.assert_allclose(table[name], values, rtol=1e-5)
 
 
+@pytest.mark.parametrize("entry", [None, 0, 3])
+def test_mending_the_breaks_gives_the_best_path_of_the_whole(entry, monkeypatch):
+    rng, parts = np.random.default_rng(0), np.tile(np.repeat(range(6), 15), 30)
+    parts[[400, 401, 1500, -1]] = 0, 4, 2, 3
+    posteriors = np.eye(6)[parts] + rng.uniform(0, 0.5, (len(parts), 6))
+    path = delineation.closest_legal_path(posteriors, entry)
+    assert cycle(1).arcs[path[:-1], path[1:]].all()
+    assert path[0] == (entry or 0)
+    monkeypatch.setattr(delineation, "_MENDING", len(parts))
+    np.testing.assert_array_equal(path, delineation.closest_legal_path(posteriors, entry))
+
+
 def test_ten_steps_that_lean_to_t_are_t():
     posteriors = np.tile([0, 0, 0, 0.4, 0.6, 0], (10, 1))
     assert delineation.closest_legal_path(posteriors).tolist() == [4] * 10

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage, signal
 
-from physiohmm.signals.filters import Filter, band_pass, excerpts, mirrored
-from physiohmm.signals.medians import median, running_median
+from physiohmm.signals.filters import Filter, band_pass, blurred, excerpts, mirrored
+from physiohmm.signals.medians import median, row_medians, running_median
 
 
 @pytest.mark.parametrize(("down", "up"), [(1, 1), (2, 1), (1, 10), (36, 25), (64, 125)])
@@ -29,6 +29,14 @@ def test_mirroring_goes_on_as_far_as_is_asked(length):
     ]
 
 
+@pytest.mark.parametrize("length", [1, 30, 500])
+@pytest.mark.parametrize("scale", [2.4, 50])
+def test_blurring_is_scipys(length, scale):
+    values = np.random.default_rng(0).normal(size=length)
+    expected = ndimage.gaussian_filter1d(values, scale)
+    np.testing.assert_allclose(blurred(values, scale), expected, atol=1e-6)
+
+
 def test_the_band_pass_is_butterworths():
     hertz, expected = signal.freqz(*signal.butter(2, (5, 30), "bandpass", fs=250), fs=250)
     np.testing.assert_allclose(band_pass(hertz, (5, 30), 250), expected, atol=1e-9)
@@ -38,6 +46,7 @@ def test_the_band_pass_is_butterworths():
 def test_medians(length):
     values, size = np.random.default_rng(0).normal(size=length), min(7, length // 2 * 2 + 1)
     assert median(values) == pytest.approx(np.median(values))
+    assert row_medians(values[None]) == pytest.approx([np.median(values)])
     for repeat_ends, mode in [(False, "mirror"), (True, "reflect")]:
         expected = ndimage.median_filter(values, size, mode=mode)
         assert running_median(values, 7, repeat_ends).tolist() == expected.tolist()

@@ -7,6 +7,7 @@ from scipy.signal import find_peaks
 from physiohmm.errors import InputError
 from physiohmm.signals.heartbeats import detect_beats, normal_intervals
 from physiohmm.signals.qrs import _highest_apart
+from physiohmm.signals.quality import usable_spans
 from physiohmm.signals.recording import Channel
 
 BEATS = np.cumsum(0.9 + 0.05 * np.sin(np.arange(66))) - 0.4
@@ -119,3 +120,12 @@ def test_close_peaks_are_thinned_as_scipy_thins_them():
     peaks, _ = find_peaks(values)
     kept = peaks[_highest_apart(peaks, values[peaks], 20)]
     assert kept.tolist() == find_peaks(values, distance=20)[0].tolist()
+
+
+@pytest.mark.parametrize("start", range(1020, 1045, 4))
+def test_a_value_must_be_stuck_for_long_enough_wherever_it_starts(start):
+    samples = np.random.default_rng(0).normal(size=3050)
+    samples[start : start + 150] = 0
+    assert usable_spans(Channel("x", samples, 100), 2.0).tolist() == [[0, 3050]]
+    samples[start + 150] = 0
+    assert usable_spans(Channel("x", samples, 100), 2.0).tolist() == [[0, 800], [1400, 3050]]

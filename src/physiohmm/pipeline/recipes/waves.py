@@ -14,7 +14,7 @@ from physiohmm.pipeline.recipes.common import KnownExample, read_examples, train
 from physiohmm.tasks.waves.task import WavesTask
 
 LEADS = ("i", "ii", "v2", "v5")
-SETTINGS = Hybrid(members=2, hidden=96, passes=15)
+SETTINGS = Hybrid(members=2, hidden=48, passes=45)
 
 
 def read_leads(folder: Path, leads: Sequence[str] = LEADS) -> list[KnownExample]:

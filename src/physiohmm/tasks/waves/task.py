@@ -36,7 +36,7 @@ class WavesTask(Task[Leads]):
     options = frozenset({"compare"})
     has_measures = True
     kinds = (Generative, Hybrid, Pretrained)
-    recommended = Hybrid(members=2)
+    recommended = Hybrid(members=2, hidden=48)
     unused = frozenset(
         {"amplitude", "features", "context", "supervised", "selection", "topology", "pretrained"}
     )

@@ -29,13 +29,16 @@ from physiohmm.tasks.waves.models.released_inputs import surroundings
 Data = TrainingSet[Floats]
 Member = tuple[Network, Floats]
 
-# A pass shows each marked step once at each place in a frame, on average.
+# A pass shows each marked step once at each place in a frame, on average. The passes and updates
+# are those of the widest network. A narrower one needs more of them to be as exact.
 _PASSES = 25
 _FEWEST_UPDATES, _MOST_UPDATES = 200, 2000
 _AUGMENTED_STEPS_PER_UPDATE = 1000  # so that each altered frame is seen about six times
 _MOST_AUGMENTED_STEPS = 10_000_000  # to bound the memory
+_FEWEST_CHANNELS, _MOST_CHANNELS = 20, 40
+_HIDDEN_PER_CHANNEL = 2.4
 _EXCERPTS_FOR_SCALING = 200
-_FRAMES_AT_ONCE = 1000  # so that a network's layers stay in the processor's cache
+_FRAMES_AT_ONCE = 2000  # so that a network's layers stay in the processor's cache
 
 
 @stored
@@ -77,8 +80,11 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
             inputs.append(self._inputs(copy).astype(np.float16, order="C"))
             parts = np.pad(parts, (0, -len(parts) % FRAME), constant_values=-1)
             targets.append(parts.reshape(-1, FRAME))
+        # The narrowest network has no units to spare.
+        channels = _channels(settings)
+        dropout = float(np.interp(channels, [_FEWEST_CHANNELS, _MOST_CHANNELS], [0, 0.1]))
         config = TrainingConfig(
-            settings.hidden, updates, rate=1.5e-2, dropout=0.1, drift=0.0, channels=40
+            settings.hidden, updates, rate=1.5e-2, dropout=dropout, drift=0.0, channels=channels
         )
         return fit_frame_network(inputs, targets, len(PARTS), config, rng)
 
@@ -118,6 +124,13 @@ class WaveNetworks(Classifier[Hybrid, Floats, Floats, Data, Member]):
         return values
 
 
+def _channels(settings: Hybrid) -> int:
+    """The width of the convolutions, which take most of the time."""
+    return min(max(int(settings.hidden / _HIDDEN_PER_CHANNEL), _FEWEST_CHANNELS), _MOST_CHANNELS)
+
+
 def _updates(settings: Hybrid, data: Data) -> int:
     updates = -(-(settings.passes or _PASSES) * data.n_labelled // STEPS_PER_UPDATE)
-    return updates if settings.passes else min(max(updates, _FEWEST_UPDATES), _MOST_UPDATES)
+    if settings.passes:
+        return updates
+    return min(max(updates, _FEWEST_UPDATES), _MOST_UPDATES) * _MOST_CHANNELS // _channels(settings)
