@@ -1,6 +1,6 @@
 """The estimator for one HMM over labelled steps, of any generative kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -27,6 +27,7 @@ Prepared = tuple[TrainingProblem, Sequence[Integers]]
 """What the starts train on, and the training labels."""
 
 _MOST_OTHER_STARTS = 7
+_STEPS_AT_ONCE = 250_000
 
 
 @stored
@@ -105,9 +106,9 @@ class HMMEstimator(ChainEstimator[Generative, Floats, Prepared, restarts.Runs]):
             hmm = hmm.reordered(order)
             curves = [_renumbered(curve, order) if curve.chosen else curve for curve in curves]
         self.hmm, self.curves = hmm, curves
-        posteriors = hmm.posteriors(problem.sequences, problem.allowed)
         if problem.labels is None:
-            self._name_free_states(posteriors, labels)
+            self._name_free_states(self._posteriors(problem.sequences, None), labels)
+        posteriors = self._posteriors(problem.sequences, problem.allowed)
         steps = np.sum([sequence.sum(axis=0) for sequence in posteriors], axis=0) + 1e-9
         self.occupancy = steps / steps.sum()
         codes = np.concatenate(problem.sequences) if problem.n_symbols else np.empty(0, int)
@@ -122,7 +123,7 @@ class HMMEstimator(ChainEstimator[Generative, Floats, Prepared, restarts.Runs]):
                 others[-1].hmm = run.model
         return others
 
-    def _name_free_states(self, posteriors: Sequence[Floats], labels: Sequence[Integers]) -> None:
+    def _name_free_states(self, posteriors: Iterable[Floats], labels: Sequence[Integers]) -> None:
         """After the commonest label in each, or by number if there are no labels."""
         indices = np.arange(len(self.labels))
         pairs = zip(posteriors, labels, strict=True)
@@ -144,9 +145,18 @@ class HMMEstimator(ChainEstimator[Generative, Floats, Prepared, restarts.Runs]):
         chain = replace(self.hmm, emissions=Scores(scores.shape[1]))
         return Lattice(chain, self.evidence_weight * scores, self.state_labels, no_chain)
 
-    def state_posteriors(self, data: TrainingSet[Floats]) -> list[Floats]:
+    def state_posteriors(self, data: TrainingSet[Floats]) -> Iterator[Floats]:
         """(time, states) for each sequence, given its labels if training used labels."""
-        return self.hmm.posteriors(*self._encoded(data))
+        return self._posteriors(*self._encoded(data))
+
+    def _posteriors(
+        self, sequences: Sequence[Array], allowed: Sequence[Booleans] | None
+    ) -> Iterator[Floats]:
+        """Some sequences at a time, since a large cohort's would fill the memory."""
+        size = max(_STEPS_AT_ONCE * len(sequences) // sum(map(len, sequences)), 1)
+        for first in range(0, len(sequences), size):
+            some = slice(first, first + size)
+            yield from self.hmm.posteriors(sequences[some], allowed and allowed[some])
 
     def score(self, data: TrainingSet[Floats], criterion: str) -> float:
         """The `likelihood` per step, or minus the `aic` or `bic`; higher is better."""

@@ -56,6 +56,8 @@ def fit_imputer(values: Floats, labels: Integers, shrinkage: float) -> Imputer:
     scaling, known = fit_scaling(values), ~np.isnan(values[rows])
     standard, members = scaling(values[rows]), 1.0 * (labels[rows, None] == np.unique(labels[rows]))
     means = members.T @ standard / np.maximum(members.T @ known, 1)
-    residuals = (standard - members @ means) * known / np.sqrt(np.maximum(known.sum(axis=0), 1))
-    covariance = (1 - shrinkage) * residuals.T @ residuals + shrinkage * np.eye(values.shape[1])
+    residuals = np.subtract(standard, members @ means, out=standard)
+    residuals *= known
+    residuals /= np.sqrt(np.maximum(known.sum(axis=0), 1))
+    covariance = (1 - shrinkage) * (residuals.T @ residuals) + shrinkage * np.eye(values.shape[1])
     return Imputer(scaling, members.sum(axis=0) / max(len(members), 1), means, covariance)

@@ -65,11 +65,13 @@ class TrainingSet(Generic[Input]):
         """Scalers and codebooks see every nth step, so that a large cohort costs no more."""
         return 1 + sum(map(len, self.labels)) // _MOST_ROWS
 
-    def with_augmented(self) -> "TrainingSet[Input]":
-        """One set in memory, of the sequences and their altered copies."""
+    def with_augmented(
+        self, convert: Callable[[Input], Input] = lambda sequence: sequence
+    ) -> "TrainingSet[Input]":
+        """One set in memory, of the sequences and their altered copies, each after `convert`."""
         sets = [self, *([self.augmented] if self.augmented else [])]
         return TrainingSet(
-            [sequence for part in sets for sequence in part.sequences],
+            [convert(sequence) for part in sets for sequence in part.sequences],
             [labels for part in sets for labels in part.labels],
             self.names,
             [group for part in sets for group in part.groups or ()] or None,

@@ -21,7 +21,9 @@ class Projection:
     def __call__(self, values: Floats) -> Floats:
         """(n, features) to (n, axes). A row of NaN stays so; a single NaN counts as the centre."""
         unknown = np.isnan(values)
-        standard = np.clip((values - self.centre) / self.spread, -_CLIP_SDS, _CLIP_SDS)
+        standard = values - self.centre
+        standard /= self.spread
+        np.clip(standard, -_CLIP_SDS, _CLIP_SDS, out=standard)
         standard[unknown] = 0
         projected = standard if self.axes is None else standard @ self.axes
         projected[unknown.all(axis=1)] = np.nan

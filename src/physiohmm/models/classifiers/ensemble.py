@@ -40,6 +40,7 @@ _PASSES, _BRIEF_PASSES = 18, 10
 _MOST_WITHOUT_DROPOUT = 15  # passes
 _REACH = 5
 _STEPS_FOR_CONTEXT = 3000  # It doubles the discriminant's inputs.
+_STEPS_FOR_HALF_PRECISION = 500_000
 _SHARES = 10
 _HELD_OUT = 32  # subjects for calibration, if the members can spare so many
 
@@ -76,7 +77,10 @@ class Ensemble(Classifier[Hybrid, Floats, ClassifierScores, Prepared, Member]):
         self.reach = _REACH if has_context else 0
         usual_length = 0 if settings.context is False else np.median(list(map(len, data.labels)))
         dilations = tuple(dilation for dilation in _DILATIONS if dilation < usual_length)
-        return data.with_augmented(), data.n_labelled, dilations
+        if sum(map(len, data.labels)) < _STEPS_FOR_HALF_PRECISION:
+            return data.with_augmented(), data.n_labelled, dilations
+        # The rounding is far below the noise that training adds.
+        return data.with_augmented(lambda values: values.astype("f2")), data.n_labelled, dilations
 
     def train_member(
         self, settings: Hybrid, prepared: Prepared, member: int, rng: np.random.Generator

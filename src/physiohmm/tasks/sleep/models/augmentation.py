@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from physiohmm.arrays import Booleans
 from physiohmm.io.records import Example
+from physiohmm.models.training_set import Mapped
 from physiohmm.signals.table import FeatureTable
 from physiohmm.tasks.sleep.models.inputs import Inputs
 from physiohmm.tasks.sleep.models.predictor import Nights
@@ -30,9 +32,14 @@ def random_length(rng: np.random.Generator, shortest: int = _SHORTEST) -> int:
 
 def shortened_or_with_lost_channels(
     nights: Nights, inputs: Inputs, rng: np.random.Generator
-) -> Iterator[Example[FeatureTable]]:
+) -> Nights:
     """Copies of about half of the epochs, in pieces. Most lack one channel, and some more."""
-    n_channels = len(inputs.channels)
+
+    def altered(plan: tuple[Example[FeatureTable], Booleans]) -> Example[FeatureTable]:
+        piece, lost = plan
+        return replace(piece, features=inputs.without(piece.features, lost))
+
+    n_channels, plans = len(inputs.channels), []
     for night in nights:
         length = random_length(rng) if rng.random() < 0.5 or n_channels == 1 else _LONGEST
         for piece in pieces(night, length):
@@ -40,5 +47,5 @@ def shortened_or_with_lost_channels(
                 n_lost = min(
                     rng.choice([0, 1, 1, 1, 1, int(rng.integers(n_channels))]), n_channels - 1
                 )
-                lost = rng.permutation(n_channels) < n_lost
-                yield replace(piece, features=inputs.without(piece.features, lost))
+                plans.append((piece, rng.permutation(n_channels) < n_lost))
+    return Mapped(altered, plans)

@@ -63,8 +63,8 @@ def new_sleep_predictor(
         estimator.settings = settings.filled({"pretrained": start is not None})
     predictor = SleepPredictor(estimator, epoch, inputs, fit_novelty(inputs, tables), start=start)
     plain = predictor.training_set(nights, labels)
-    values, known = plain.sample(plain.sequences), plain.sample(plain.labels)
-    predictor.imputer = fit_imputer(values, known, plain.shrinkage)
+    known = plain.sample(plain.labels)
+    predictor.imputer = fit_imputer(plain.sample(plain.sequences), known, plain.shrinkage)
     if isinstance(settings, Hybrid):  # Its networks look at the neighbours themselves.
         predictor.shows_conditions = True
     elif settings.context:
@@ -75,7 +75,7 @@ def new_sleep_predictor(
         predictor.scaling = fit_scaling(unscaled.sample(unscaled.sequences))
     data = predictor.training_set(nights, labels)
     if isinstance(settings, Hybrid):
-        copies = list(shortened_or_with_lost_channels(nights, inputs, rng))
+        copies = shortened_or_with_lost_channels(nights, inputs, rng)
         data = replace(data, augmented=predictor.training_set(copies, labels))
         if start:
             _fine_tune(estimator, start, data)

@@ -168,7 +168,7 @@ def fit_inputs(tables: Sequence[FeatureTable], *, absolute: bool, ranked: bool) 
     names, stride = tables[0].names, 1 + sum(len(table.onsets) for table in tables) // _MOST_ROWS
     gain = np.isin(names, moving := gain_dependent(names))
     low, middle, high = column_quantiles(
-        np.concatenate([table.values_of(names)[::stride] for table in tables])
+        np.concatenate([table.values_of(names)[::stride].copy() for table in tables])
     )
     tailed = ~gain & (middle > low) & (high + low - 2 * middle > _SKEWED * (high - low))
     margin = np.where(tailed, (middle - low) / 4, 1.0)

@@ -143,7 +143,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
 
     def training_set(self, nights: Nights, names: tuple[str, ...]) -> TrainingSet[Floats]:
         """The nights as the estimator sees them."""
-        sequences = Mapped(self.sequence, [night.features for night in nights])
+        sequences = Mapped(lambda night: self.sequence(night.features), nights)
         return TrainingSet(sequences, labels_of(nights), names, [night.subject for night in nights])
 
     def lattice(self, features: FeatureTable) -> Lattice:
@@ -303,13 +303,11 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         if not isinstance(self.estimator, HMMEstimator):
             return
         data = self.training_set(examples, self.estimator.labels)
-        posteriors = self.estimator.state_posteriors(data)
-        sums = [
-            states.T @ np.nan_to_num(self.inputs.relative(night.features))
-            for states, night in zip(posteriors, examples, strict=True)
-        ]
-        epochs = np.sum([states.sum(axis=0) for states in posteriors], axis=0) + 1e-9
-        self.state_means = np.sum(sums, axis=0) / epochs[:, None]
+        sums, epochs = [], []
+        for states, night in zip(self.estimator.state_posteriors(data), examples, strict=True):
+            sums.append(states.T @ np.nan_to_num(self.inputs.relative(night.features)))
+            epochs.append(states.sum(axis=0))
+        self.state_means = np.sum(sums, axis=0) / (np.sum(epochs, axis=0)[:, None] + 1e-9)
 
     @property
     def has_hidden_states(self) -> bool:
