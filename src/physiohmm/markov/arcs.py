@@ -5,11 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from physiohmm.arrays import Floats, Integers
+from physiohmm.arrays import Booleans, Floats, Integers
 from physiohmm.markov.lanes import LaneIndex, Lanes
 from physiohmm.markov.semiring import BEST_PATH, LOG, Semiring
 
 _FEW_STATES = 8  # Up to here, a matrix product spends most of its time packing its operands.
+# The largest share of arcs at which it pays to leave out the rest, with BLAS and without.
+_SPARSE_SHARE = {True: 1 / 24, False: 0.4}
 
 
 class Arcs(Protocol):
@@ -33,18 +35,21 @@ class _Product:
 
     def __init__(self, weights: Floats, semiring: Semiring) -> None:
         self._semiring = semiring
-        if semiring.scaled:
-            self._weights, self._sparse = np.ascontiguousarray(weights), False
-            return
-        self._weights = np.ascontiguousarray(weights.mT).mT  # It is read one source at a time.
-        self._used = (weights > semiring.zero).any(axis=0)
-        self._most = int(self._used.sum(axis=1).max())
-        self._sparse = 2 * self._most <= len(self._used)
+        # Without BLAS, the weights are read one source at a time.
+        self._weights = weights if semiring.scaled else np.ascontiguousarray(weights.mT).mT
+        self._sparse = False
+        if (share := _SPARSE_SHARE[semiring.scaled]) * (n_states := weights.shape[1]) >= 1:
+            self._sparse = self._used.sum(axis=1).max() <= share * n_states
+
+    @cached_property
+    def _used(self) -> Booleans:
+        return np.asarray((self._weights > self._semiring.zero).any(axis=0))
 
     @cached_property
     def arcs(self) -> tuple[Integers, Floats]:
         """The sources (arcs, to) and weights (models, arcs, to, 1) of the arcs into each state."""
-        sources = np.argsort(~self._used, axis=1, kind="stable")[:, : self._most].T.copy()
+        most = self._used.sum(axis=1).max()
+        sources = np.argsort(~self._used, axis=1, kind="stable")[:, :most].T.copy()
         return sources, self._weights[:, np.arange(len(self._used)), sources, None]
 
     def __call__(self, weights: Floats) -> Floats:
@@ -52,8 +57,7 @@ class _Product:
             return self._semiring.apply(self._weights, weights)
         sources, arc_weights = self.arcs
         terms = weights.take(sources, axis=-2)
-        terms += arc_weights
-        return self._semiring.total(terms, -3)
+        return self._semiring.total(self._semiring.times(terms, arc_weights, terms), -3)
 
 
 class FixedArcs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
@@ -44,9 +45,7 @@ class HMM(HiddenModel):
     def counts(cls, smoothed: Smoothed[FixedArcs], evidence: Evidence[Any]) -> Counts:
         trellis, posteriors = smoothed.forward.trellis, smoothed.posteriors
         initial = posteriors[:, :, *trellis.lanes.first].sum(axis=2, dtype=float)
-        transitions = np.add(
-            *(trellis.arcs.counts(*pair) for pair in smoothed.transition_weights())
-        )
+        transitions = np.add(*starmap(trellis.arcs.counts, smoothed.transition_weights()))
         return Counts(
             initial,
             transitions,

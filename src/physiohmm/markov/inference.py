@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
-from typing import Generic
+from typing import Generic, Self
 
 import numpy as np
 
@@ -23,28 +24,30 @@ _SMALLEST_SCALED_TOTAL = 1e-200
 class Forward(Generic[ArcsT]):
     """The forward pass. It raises FloatingPointError if scaled weights would underflow.
 
+    Unless the chain `forgets` its start soon, no guesses are tried where transfer matrices pay.
+
     `filtered` (models, states, depth, width) holds the forward variables (alpha), rescaled.
     `totals` (models, chunks, width) is what was divided out at each checkpoint, and `remainders`
-    (models, sequences) at the last steps that lie between checkpoints.
+    (models, sequences) at the last steps that lie between checkpoints. A backward pass sets `jumps`,
+    the expected number of the floor's jumps, which bounds the error of every probability.
     """
 
-    def __init__(self, trellis: Trellis[ArcsT]) -> None:
+    def __init__(self, trellis: Trellis[ArcsT], forgets: bool = True) -> None:
         lanes, semiring, nodes = trellis.lanes, trellis.semiring, trellis.nodes
         self.trellis = trellis
         self.filtered = trellis.scratch("filtered")
         self.totals = np.empty((len(nodes), len(lanes.chunks), lanes.width), semiring.dtype)
+        self.jumps = 0.0
         self._starts: LaneStarts | None = None
         self._nodes, self._filtered = time_first(nodes), time_first(self.filtered)
         guess = np.full(self._nodes.shape[1:], semiring.one, semiring.dtype)
-        Scan(lanes, self._run, semiring.same).solve(guess, lambda: self.exact_starts().forwards)
+        at_once = not forgets and lanes.plan.transfer_after < np.inf
+        scan = Scan(lanes, self._run, trellis.same)
+        scan.solve(guess, lambda: self.exact_starts().forwards, at_once)
 
-        # A sequence that ends between checkpoints still holds a factor. It is taken out of its last
-        # node too, so that the backward pass need not know.
-        last = (..., *lanes.last_between_checkpoints)
-        self.remainders = semiring.total(self.filtered[last], 1)
-        divisors = semiring.divisor(self.remainders)[:, None]
-        for weights in (self.filtered, nodes):
-            weights[last] = semiring.over(weights[last], divisors)
+        self.remainders = np.empty((len(nodes), 0))
+        if len(lanes.last_between_checkpoints[0]):
+            self._finish_between_checkpoints()
         if semiring is SCALED:
             needed = max(_SMALLEST_SCALED_TOTAL, _UNDERFLOW / (trellis.floor or 1))
             if self.smallest_total() < needed:
@@ -74,14 +77,30 @@ class Forward(Generic[ArcsT]):
         totals = semiring.total(self.filtered, 1)[:, None]
         return semiring.probabilities(semiring.over(self.filtered, totals))
 
-    def checked(self) -> "Forward[ArcsT]":
+    @cached_property
+    def reached_floor(self) -> bool:
+        """Whether any state fell so far behind that the floor may have added to it."""
+        if (floor := self.trellis.floor) is None:
+            return False
+        lowest = min(self._filtered[time].min() for time in self.trellis.lanes.checkpoints)
+        return bool(floor * self.filtered.size > NEGLIGIBLE * lowest)
+
+    def checked(self) -> Self:
         """This pass, if the jumps of its floor add nothing to it. Else FloatingPointError."""
-        floor = self.trellis.floor
-        if floor is not None:
-            lowest = self._filtered[self.trellis.lanes.checkpoints].min()
-            if floor * self.filtered.size > NEGLIGIBLE * lowest:
-                _run_backward(self, None, None)
+        if self.reached_floor:
+            _run_backward(self, None, None)
         return self
+
+    def _finish_between_checkpoints(self) -> None:
+        """Take out the factor that a sequence still holds if it ends between checkpoints.
+
+        It is taken out of the last node too, so that the backward pass need not know.
+        """
+        semiring, last = self.trellis.semiring, (..., *self.trellis.lanes.last_between_checkpoints)
+        self.remainders = semiring.total(self.filtered[last], 1)
+        divisors = semiring.divisor(self.remainders)[:, None]
+        for weights in (self.filtered, self.trellis.nodes):
+            weights[last] = semiring.over(weights[last], divisors)
 
     def _run(self, weights: Floats, chunk: int, which: LaneIndex) -> Floats:
         trellis, semiring = self.trellis, self.trellis.semiring
@@ -138,8 +157,8 @@ def posteriors(forward: Forward[ArcsT]) -> Floats:
 
 def without_jumps(probabilities: Floats, forward: Forward[ArcsT]) -> Floats:
     """Set to zero, in place, what the floor may have given to states that cannot be reached."""
-    if forward.trellis.floor is not None:
-        probabilities *= probabilities > NEGLIGIBLE
+    if forward.reached_floor:
+        probabilities *= probabilities > 2 * forward.jumps
     return probabilities
 
 
@@ -179,8 +198,8 @@ def _run_backward(
 
     guess = np.full(nodes.shape[1:], semiring.one, semiring.dtype)
     with np.errstate(under="ignore"):  # Here it can only lose a posterior below 1e-300.
-        scan = Scan(lanes, run, semiring.same, backwards=True)
+        scan = Scan(lanes, run, trellis.same, backwards=True)
         scan.solve(guess, lambda: forward.exact_starts().backwards, forward.has_exact_starts)
-    # This is the expected number of jumps, so it bounds the error of every probability.
-    if not jumps.sum() < NEGLIGIBLE:
+    forward.jumps = float(jumps.sum())
+    if not forward.jumps < NEGLIGIBLE:
         raise FloatingPointError("the floor changes the result")

@@ -25,11 +25,11 @@ from physiohmm.markov.trellis import Trellis
 Result = TypeVar("Result")
 
 _MAX_SAMPLED_CELLS = 50_000_000
-# The floors of the trellis. The higher one lets a chain with distant states forget its start
-# sooner, and the lower one is left with more data.
-_HIGH_FLOOR, _LOW_FLOOR = 1e-60, 1e-200
+# The floors of the trellis. A high one lets a chain with distant states forget its start sooner,
+# and the low one changes the result less often. A best path need only beat every path with a jump.
+_HIGH_FLOOR, _HIGH_VITERBI_FLOOR, _LOW_FLOOR = 1e-25, 1e-12, 1e-200
 # About how many steps a chain takes to forget its start, by how its states are connected.
-_MIXING = {"directly": 100, "closely": 128, "distantly": 256}
+_MIXING = {"directly": 90, "closely": 128, "distantly": 160}
 # With its usual buffer, NumPy copies broadcast operands that it could use in place. The setting
 # ends with the enclosing `errstate`.
 _BUFFER = 256
@@ -342,14 +342,15 @@ class HiddenModel(ABC):
         return self._n_emitters
 
     def batches(
-        self, sequences: Sequences, allowed: Allowed = None, work: float = 1
+        self, sequences: Sequences, allowed: Allowed = None, work: float = 1, mixing: float = 1
     ) -> Iterator[Batch]:
         """Check and encode the sequences, in batches of bounded size.
 
-        `work` is how many times as much a step will cost as in one model's forward pass.
+        `work` is the cost of a step and `mixing` the time to forget a start, both relative to one
+        model's forward pass.
         """
         workload = Workload(
-            self._trellis_states, work * self.cells_per_step, _MIXING[self._connected]
+            self._trellis_states, work * self.cells_per_step, mixing * _MIXING[self._connected]
         )
         cells = max(self.cells_per_step, self.emissions.cells_per_step)
         return batches(self.emissions, sequences, allowed, self.n_states, cells, workload)
@@ -374,17 +375,14 @@ class HiddenModel(ABC):
                 return finish(forward, evidence)
 
         harmless = all(model._survives_underflow for model in group)
-        attempts: list[tuple[Semiring, float | None]] = [(SCALED, None)]
-        if floored and not harmless:
-            attempts = [(SCALED, floor) for floor in (*group[0]._high_floor(batch), _LOW_FLOOR)]
-        # An underflow in single precision could only matter beside a weight that overflows.
-        if (
-            harmless
-            and low_precision
-            and len(group) > 1
-            and group[0].emissions.fits_single_precision
-        ):
-            attempts.insert(0, (SINGLE, None))
+        attempts: list[tuple[Semiring, float | None]] = []
+        # In single precision, an underflow could only matter beside a weight that overflows.
+        several = low_precision and len(group) > 1
+        if harmless and several and group[0].emissions.fits_single_precision:
+            attempts.append((SINGLE, None))
+        if floored and group[0]._forgets_slowly(batch):
+            attempts.append((SCALED, _HIGH_FLOOR))
+        attempts.append((SCALED, _LOW_FLOOR if floored and not harmless else None))
         for semiring, floor in attempts:
             under: Literal["ignore", "raise"] = "ignore" if harmless or floor else "raise"
             with suppress(FloatingPointError), np.errstate(all="raise", under=under):
@@ -443,10 +441,10 @@ class HiddenModel(ABC):
     def _connected(self) -> str:
         return connectedness(self.transitions > 0)
 
-    def _high_floor(self, batch: Batch) -> list[float]:
-        """The high floor, if it will help guessed starts to be forgotten."""
+    def _forgets_slowly(self, batch: Batch) -> bool:
+        """Whether lanes start from guesses that a high floor would help to forget."""
         guessing = batch.lanes.plan.transfer_after > 0 and not batch.lanes.opens[0].all()
-        return [_HIGH_FLOOR] if guessing and self._connected == "distantly" else []
+        return guessing and self._connected == "distantly"
 
     @classmethod
     def _forward(
@@ -463,7 +461,8 @@ class HiddenModel(ABC):
         trellis = cls._trellis(group, batch, evidence, semiring)
         if floor is not None:
             trellis = replace(trellis, floor=float(semiring.weights(np.array(floor))))
-        return Forward(trellis), evidence
+        forgets = group[0]._connected != "distantly" or (floor or 0) > _LOW_FLOOR
+        return Forward(trellis, forgets), evidence
 
     def _decode(
         self, sequences: Sequences, allowed: Allowed
@@ -475,12 +474,15 @@ class HiddenModel(ABC):
                 forward, _ = self._forward([self], batch, BEST_PATH, floor)
                 return batch, forward, best_paths(forward)
 
-        arcs_per_state = np.count_nonzero(self.transitions) / self.cells_per_step
-        for batch in self.batches(sequences, allowed, max(0.6, arcs_per_state / 5)):
-            try:
-                yield run(batch, next(iter(self._high_floor(batch)), None))
-            except FloatingPointError:
-                yield run(batch, None)
+        def decode(batch: Batch) -> tuple[Batch, Forward[Any], Integers]:
+            if self._forgets_slowly(batch):
+                for floor in (_HIGH_VITERBI_FLOOR, _LOW_FLOOR):
+                    with suppress(FloatingPointError):
+                        return run(batch, floor)
+            return run(batch, None)
+
+        work = max(0.6, np.count_nonzero(self.transitions) / self.cells_per_step / 4)
+        return map(decode, self.batches(sequences, allowed, work, mixing=0.5))
 
     def _per_sequence(
         self,

@@ -11,7 +11,7 @@ from physiohmm.markov.lanes import ALL, LaneIndex
 from physiohmm.markov.scan import Scan
 from physiohmm.markov.semiring import SCALED
 
-_ARGMAX_BELOW = 300  # lanes; NumPy's argmax visits them one by one
+_ARGMAX_BELOW = 160  # lanes; NumPy's argmax visits them one by one
 
 
 def best_paths(forward: Forward[Arcs]) -> Integers:
@@ -26,14 +26,18 @@ def best_paths(forward: Forward[Arcs]) -> Integers:
         if weights.shape[-1] < _ARGMAX_BELOW:
             return weights.argmax(axis=0)
         highest = weights == np.maximum.reduce(weights)
-        return ranks[0] - np.maximum.reduce(highest * ranks)
+        return ranks[0] - np.maximum.reduce(highest.view(np.uint8) * ranks)
 
-    (path,) = _trace(forward, 1, best)
-    if floor is not None:
-        times = np.array(lanes.checkpoints)
-        along_path = forward.filtered[0, path[times], times[:, None], np.arange(lanes.width)]
-        if along_path.min() <= floor:
-            raise FloatingPointError("the floor changes the best path")
+    jumped = np.zeros((len(lanes.chunks), lanes.width), bool)
+
+    def take_jumps(states: Array, chunk: int, which: LaneIndex) -> Array:
+        weights = forward.filtered[0, :, lanes.checkpoints[chunk]][:, which]
+        jumped[chunk, which] = here = weights[states[0], np.arange(states.shape[1])] <= floor
+        return np.where(here, weights.argmax(axis=0), states) if here.any() else states
+
+    (path,) = _trace(forward, 1, best, None if floor is None else take_jumps)
+    if jumped.any():
+        raise FloatingPointError("the floor changes the best path")
     return np.asarray(path)
 
 
@@ -54,7 +58,10 @@ def sampled_paths(forward: Forward[Arcs], n_paths: int, rng: np.random.Generator
 
 
 def _trace(
-    forward: Forward[Arcs], n_paths: int, choose: Callable[[Floats, int, LaneIndex], Array]
+    forward: Forward[Arcs],
+    n_paths: int,
+    choose: Callable[[Floats, int, LaneIndex], Array],
+    at_checkpoint: Callable[[Array, int, LaneIndex], Array] | None = None,
 ) -> Integers:
     """Follow paths backwards. `choose` turns weights (states, paths, lanes) into states."""
     lanes, semiring, arcs = forward.trellis.lanes, forward.trellis.semiring, forward.trellis.arcs
@@ -64,6 +71,8 @@ def _trace(
     paths = np.empty((n_paths, lanes.depth, lanes.width), np.intp)
 
     def run(states: Array, chunk: int, which: LaneIndex) -> Array:
+        if at_checkpoint is not None:
+            states = at_checkpoint(states, chunk, which)
         for time in reversed(lanes.chunks[chunk]):
             paths[:, time, which] = states
             weights = arcs.into(states, time, which)

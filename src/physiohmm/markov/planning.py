@@ -11,8 +11,10 @@ from physiohmm.arrays import Integers
 # The NumPy calls of one time step cost as much as this many cells, however few the lanes.
 _CALL_CELLS = 2500
 # Every row of an array costs as much as this many further lanes.
-_ROW_LANES = 8
+_ROW_LANES = 16
 _MIN_DEPTH = 8
+# Running lanes one after another, both ways, costs about this many sweeps over whole sequences.
+_SERIAL_SWEEPS = 3
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,13 @@ class Workload:
         The number of weights that one model carries from step to step.
     cells : float
         The work of one step in one lane, for all models together.
-    mixing : int
+    mixing : float
         About how many steps the chain takes to forget its start.
     """
 
     states: int
     cells: float
-    mixing: int
+    mixing: float
 
 
 @dataclass(frozen=True)
@@ -71,18 +73,20 @@ def make_plan(lengths: Integers, workload: Workload) -> Plan:
         return sweep(depth) + steps * cells * (states - 1) + products + 20 * _CALL_CELLS
 
     deep = _even_depth(steps, sqrt(mixing * steps * cells / call))
-    shallow = _even_depth(steps, states * sqrt(steps * cells / (3 * call)))
+    shallow = _even_depth(steps, states * sqrt(steps * cells / (2 * call)))
     # Most results take two sweeps, one each way, which share the transfer matrices.
     costs = {"guessing": 2 * guessing(deep), "transfer": transfer(shallow) + 2 * sweep(shallow)}
-    if steps == longest * len(lengths) and 2 * sweep(longest) <= min(costs.values()):
+    # A lane for each sequence may cost a little more, since its cost does not depend on the data.
+    if steps == longest * len(lengths) and 2 * sweep(longest) <= 1.25 * min(costs.values()):
         return Plan(longest)
     depth = deep if costs["guessing"] < costs["transfer"] else shallow
     # Guesses go on until they have cost as much as the way out.
     serial_after = max(2, longest * call / sweep(depth))
     if costs["transfer"] <= costs["guessing"]:
         return Plan(depth, 0, serial_after)
-    transfer_after = mixing / depth + transfer(depth) / sweep(depth)
-    return Plan(depth, transfer_after if transfer_after < serial_after else inf, serial_after)
+    if transfer(depth) > _SERIAL_SWEEPS * sweep(longest):
+        return Plan(depth, inf, serial_after)
+    return Plan(depth, mixing / depth + transfer(depth) / sweep(depth), serial_after)
 
 
 def _even_depth(steps: int, wanted: float) -> int:

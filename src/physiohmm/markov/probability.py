@@ -8,8 +8,8 @@ from physiohmm.arrays import Booleans, Floats
 # Training leaves this much on whatever was possible, so that an event unseen in training is
 # equally surprising in every state instead of impossible.
 FLOOR = 1e-15
-# In a chain with forbidden transitions, posteriors and expected counts are known to within this.
-NEGLIGIBLE = 1e-30
+# The most by which a posterior or an expected count may err because of the trellis's floor.
+NEGLIGIBLE = 1e-15
 
 
 def frozen(values: ArrayLike, name: str, ndim: int) -> Floats:
@@ -60,7 +60,7 @@ def reestimated(current: Floats, counts: Floats, prior: Floats | float = 0.0) ->
 
 def visited(counts: Floats) -> Booleans:
     """(..., 1): whether a row of expected counts (..., outcomes) is well above their error."""
-    return np.asarray(counts.sum(axis=-1, keepdims=True) > 1e10 * NEGLIGIBLE)
+    return np.asarray(counts.sum(axis=-1, keepdims=True) > 1000 * NEGLIGIBLE)
 
 
 def log_prior(current: Floats, prior: Floats | float) -> float:

@@ -37,9 +37,9 @@ class Scan:
         self._follows[(~lanes.opens[0]).nonzero()[0] - backwards] = True
         self._results: list[Array] = []  # What each chunk handed on.
 
-    def solve(self, guess: Array, by_transfer: Callable[[], Array], ready: bool = False) -> None:
-        """Run all lanes from `guess`, or from `by_transfer()` when that is due or `ready`."""
-        due = 0 if ready else self._plan.transfer_after
+    def solve(self, guess: Array, by_transfer: Callable[[], Array], at_once: bool = False) -> None:
+        """Run all lanes from `guess`, or from `by_transfer()` when that is due or `at_once`."""
+        due = 0 if at_once else self._plan.transfer_after
         pending = self._sweep(by_transfer() if due == 0 else guess)
         for attempt in count(1):
             if not (stale := pending.nonzero()[0]).size:

@@ -45,8 +45,8 @@ class Semiring(ABC):
         """`totals` made safe to divide by, where a sequence is impossible."""
 
     @abstractmethod
-    def same(self, new: Floats, old: Floats) -> Booleans:
-        """Equality up to rounding, relative to each weight however small."""
+    def same(self, new: Floats, old: Floats, floor: float | None = None) -> Booleans:
+        """Equality up to rounding, relative to each weight that is above the `floor`."""
 
     def total(self, weights: Floats, axis: int) -> Floats:
         """Reduce an axis with `plus`."""
@@ -101,9 +101,9 @@ class _Scaled(Semiring):
     def divisor(self, totals: Floats) -> Floats:
         return totals  # Dividing by zero raises, and the work moves to logarithms.
 
-    def same(self, new: Floats, old: Floats) -> Booleans:
+    def same(self, new: Floats, old: Floats, floor: float | None = None) -> Booleans:
         with np.errstate(under="ignore"):
-            return np.asarray(abs(new - old) <= self._tolerance * new)
+            return np.asarray(abs(new - old) <= self._tolerance * new + (floor or 0))
 
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
         return matrix @ weights
@@ -131,7 +131,7 @@ class _BestPath(Semiring):
     def divisor(self, totals: Floats) -> Floats:
         return np.maximum(totals, _LOWEST)
 
-    def same(self, new: Floats, old: Floats) -> Booleans:
+    def same(self, new: Floats, old: Floats, floor: float | None = None) -> Booleans:
         with np.errstate(invalid="ignore"):
             return np.asarray((new == old) | (abs(new - old) < _TOLERANCE * (1 + abs(new) / 100)))
 

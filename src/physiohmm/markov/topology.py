@@ -119,10 +119,10 @@ def cyclic(n_states: int, skips: int = 0) -> Topology:
 
 
 def connectedness(arcs: Booleans) -> Literal["directly", "closely", "distantly"]:
-    """Whether every state leads to every other in one step, within 32 steps, or not."""
+    """Whether every state leads to every other in one step, within 16 steps, or not."""
     if arcs.all():
         return "directly"
     reached = arcs + np.eye(len(arcs))
-    for _ in range(5):
+    for _ in range(4):
         reached = np.minimum(reached @ reached, 1)
     return "closely" if reached.all() else "distantly"

@@ -15,6 +15,8 @@ from physiohmm.markov.lanes import ALL
 from physiohmm.markov.semiring import Semiring
 from physiohmm.markov.trellis import Trellis
 
+_DOUBLING_CELLS = 5000
+
 
 class LaneStarts(NamedTuple):
     """The weights (models, states, lanes) that each lane is handed, with a total of one."""
@@ -32,10 +34,8 @@ def lane_starts(trellis: Trellis[Arcs]) -> LaneStarts:
 def _entering(matrices: Floats, semiring: Semiring) -> Floats:
     """(1, states, 2, models, lanes): what enters matrices (from, to, models, lanes) either way."""
     n_states, _, n_models, width = matrices.shape
-    starts = np.empty((1, n_states, 2, n_models, width))
-    if width == 1:
-        starts[...] = semiring.one
-        return starts
+    if width == 1 or n_states * matrices.size <= _DOUBLING_CELLS:
+        return _entering_by_doubling(matrices, semiring)
     # An odd lane at the end stays single, and is handed what its pair would be.
     n_pairs, firsts, seconds = width // 2, slice(0, width - 1, 2), slice(1, None, 2)
     halves = np.empty((n_states, n_states, 2, n_models, n_pairs))
@@ -45,9 +45,24 @@ def _entering(matrices: Floats, semiring: Semiring) -> Floats:
         pairs = np.concatenate([pairs, matrices[..., -1:]], axis=-1)
     outer = _entering(pairs, semiring)
     inner = semiring.chained(outer[..., :n_pairs], halves)
+    starts = np.empty((1, n_states, 2, n_models, width))
     starts[..., ::2], starts[..., seconds] = outer, outer[..., :n_pairs]
     starts[:, :, 0, :, seconds], starts[:, :, 1, :, firsts] = inner[:, :, 0], inner[:, :, 1]
     return starts
+
+
+def _entering_by_doubling(matrices: Floats, semiring: Semiring) -> Floats:
+    """The same with more arithmetic but fewer calls, which suits a few small matrices."""
+    n_states, _, n_models, width = matrices.shape
+    products = np.full((n_states, n_states, 2, n_models, width), semiring.zero)
+    products[0, ..., 0] = semiring.one
+    products[:, :, 0, :, 1:] = matrices[..., :-1]
+    products[:, :, 1, :, 1:] = matrices.swapaxes(0, 1)[..., :0:-1]
+    for doublings in range((width - 1).bit_length()):
+        span = 2**doublings
+        products[..., span:] = semiring.chained(products[..., :-span], products[..., span:])
+    products[0, :, 1] = products[0, :, 1, :, ::-1]
+    return products[:1]
 
 
 def _lane_matrices(trellis: Trellis[Arcs]) -> Floats:

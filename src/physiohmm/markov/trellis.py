@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from physiohmm.arrays import Floats
+from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.arcs import Arcs
 from physiohmm.markov.lanes import LaneIndex, Lanes
 from physiohmm.markov.semiring import Semiring
@@ -34,6 +34,10 @@ class Trellis(Generic[ArcsT]):
         """Reused memory for a weight on every node."""
         lead = self.nodes.shape[:2]
         return self.lanes.scratch(name, *lead, dtype=self.semiring.dtype, by_time=by_time)
+
+    def same(self, new: Floats, old: Floats) -> Booleans:
+        """Whether weights differ by no more than rounding and one jump."""
+        return self.semiring.same(new, old, self.floor)
 
     def carry_forward(self, weights: Floats, time: int, which: LaneIndex) -> Floats:
         """The weights (models, states, lanes) that arrive at `time` from the step before."""

@@ -15,7 +15,6 @@ from physiohmm.markov.lanes import Lanes, time_first
 from physiohmm.markov.semiring import SINGLE, Semiring
 
 MISSING = -1  # The symbol of a step that was not observed.
-_CACHE_STEPS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +78,9 @@ class Categorical(Emissions):
 
     def statistics(self, rows: Array, weights: Floats) -> Floats:
         counts = np.zeros((len(weights), self.n_symbols + 1))
-        for first in range(0, len(rows), _CACHE_STEPS):
-            piece = slice(first, first + _CACHE_STEPS)
-            for total, state_weights in zip(counts, weights[:, piece], strict=True):
-                # With operands of one type, this is twice as quick as bincount.
-                np.add.at(total, rows[piece], state_weights.astype(float, copy=False))
+        for total, state_weights in zip(counts, weights, strict=True):
+            # With operands of one type, this is twice as quick as bincount.
+            np.add.at(total, rows, state_weights.astype(float, copy=False))
         return counts[:, 1:]
 
     def updated(self, statistics: Floats) -> Self:
