@@ -83,7 +83,7 @@ class FixedArcs:
         return self._backwards(weights)
 
     def into(self, states: Integers, time: int, which: LaneIndex) -> Floats:
-        return self._weights[0].take(states, axis=1)
+        return np.asarray(self._weights[0].take(states, axis=1))
 
     def counts(self, before: Floats, after: Floats) -> Floats:
         """Expected uses (models, from, to), given weights (times, models, states, lanes) around."""
@@ -94,7 +94,7 @@ class FixedArcs:
                 pairs = before @ after.swapaxes(2, 3)
             return np.asarray(self._weights * pairs.sum(axis=0, dtype=float))
         counts = np.zeros(self._weights.shape)
-        states = np.arange(counts.shape[1])
+        states = np.arange(self._weights.shape[-1])
         all_targets, all_weights = self._backwards.arcs
         for targets, weights in zip(all_targets, all_weights.swapaxes(0, 1), strict=True):
             used = np.exp(before + weights + after[:, :, targets])

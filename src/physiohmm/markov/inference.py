@@ -28,24 +28,24 @@ class Forward(Generic[ArcsT]):
 
     `filtered` (models, states, depth, width) holds the forward variables (alpha), rescaled.
     `totals` (models, chunks, width) is what was divided out at each checkpoint, and `remainders`
-    (models, sequences) at the last steps that lie between checkpoints. A backward pass sets `jumps`,
-    the expected number of the floor's jumps, which bounds the error of every probability.
+    (models, sequences) at the last steps that lie between checkpoints. A backward pass sets
+    `jumps`, the expected number of the floor's jumps, which bounds the error of every probability.
     """
 
     def __init__(self, trellis: Trellis[ArcsT], forgets: bool = True) -> None:
         lanes, semiring, nodes = trellis.lanes, trellis.semiring, trellis.nodes
         self.trellis = trellis
         self.filtered = trellis.scratch("filtered")
-        self.totals = np.empty((len(nodes), len(lanes.chunks), lanes.width), semiring.dtype)
+        self.totals: Floats = np.empty((len(nodes), len(lanes.chunks), lanes.width), semiring.dtype)
         self.jumps = 0.0
         self._starts: LaneStarts | None = None
         self._nodes, self._filtered = time_first(nodes), time_first(self.filtered)
-        guess = np.full(self._nodes.shape[1:], semiring.one, semiring.dtype)
-        at_once = not forgets and lanes.plan.transfer_after < np.inf
+        guess: Floats = np.full(self._nodes.shape[1:], semiring.one, semiring.dtype)
+        at_once = not forgets and lanes.plan.transfer_after * lanes.depth < 2 * lanes.lengths.max()
         scan = Scan(lanes, self._run, trellis.same)
         scan.solve(guess, lambda: self.exact_starts().forwards, at_once)
 
-        self.remainders = np.empty((len(nodes), 0))
+        self.remainders: Floats = np.empty((len(nodes), 0))
         if len(lanes.last_between_checkpoints[0]):
             self._finish_between_checkpoints()
         if semiring is SCALED:
@@ -196,7 +196,7 @@ def _run_backward(
                     array[at] = values
         return future
 
-    guess = np.full(nodes.shape[1:], semiring.one, semiring.dtype)
+    guess: Floats = np.full(nodes.shape[1:], semiring.one, semiring.dtype)
     with np.errstate(under="ignore"):  # Here it can only lose a posterior below 1e-300.
         scan = Scan(lanes, run, trellis.same, backwards=True)
         scan.solve(guess, lambda: forward.exact_starts().backwards, forward.has_exact_starts)

@@ -46,7 +46,7 @@ class Lanes:
         self.opens = np.zeros((depth, self.width), bool)
         self.opens[self.first] = True
         self.opens[self.padding][:1] = True
-        opening_times = self.opens.any(axis=1).nonzero()[0].tolist()
+        opening_times = np.flatnonzero(self.opens.any(axis=1)).tolist()
         self._opening = {time: _positions(self.opens[time]) for time in opening_times}
 
     def locate(self, steps: Integers) -> tuple[Integers, Integers]:

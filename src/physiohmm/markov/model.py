@@ -5,12 +5,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from physiohmm.arrays import Array, Booleans, Floats, Integers
-from physiohmm.markov import inference
+from physiohmm.markov import attempts, inference
+from physiohmm.markov.attempts import Attempt
 from physiohmm.markov.batches import Allowed, Batch, Sequences, batches
 from physiohmm.markov.chain import MarkovChain
 from physiohmm.markov.emissions.base import Emissions, Evidence
@@ -18,16 +19,13 @@ from physiohmm.markov.inference import Forward, Smoothed
 from physiohmm.markov.paths import best_paths, sampled_paths
 from physiohmm.markov.planning import Workload
 from physiohmm.markov.probability import log_prior, reestimated
-from physiohmm.markov.semiring import BEST_PATH, LOG, SCALED, SINGLE, Semiring
+from physiohmm.markov.semiring import Semiring
 from physiohmm.markov.topology import connectedness
 from physiohmm.markov.trellis import Trellis
 
 Result = TypeVar("Result")
 
 _MAX_SAMPLED_CELLS = 50_000_000
-# The floors of the trellis. A high one lets a chain with distant states forget its start sooner,
-# and the low one changes the result less often. A best path need only beat every path with a jump.
-_HIGH_FLOOR, _HIGH_VITERBI_FLOOR, _LOW_FLOOR = 1e-25, 1e-12, 1e-200
 # About how many steps a chain takes to forget its start, by how its states are connected.
 _MIXING = {"directly": 90, "closely": 128, "distantly": 160}
 # With its usual buffer, NumPy copies broadcast operands that it could use in place. The setting
@@ -368,27 +366,12 @@ class HiddenModel(ABC):
 
         `finish` must check a floor, as the backward pass does.
         """
-
-        def run(semiring: Semiring, floor: float | None) -> Result:
-            forward, evidence = cls._forward(group, batch, semiring, floor, low_precision)
-            with np.errstate(under="ignore"):
-                return finish(forward, evidence)
-
-        harmless = all(model._survives_underflow for model in group)
-        attempts: list[tuple[Semiring, float | None]] = []
-        # In single precision, an underflow could only matter beside a weight that overflows.
-        several = low_precision and len(group) > 1
-        if harmless and several and group[0].emissions.fits_single_precision:
-            attempts.append((SINGLE, None))
-        if floored and group[0]._forgets_slowly(batch):
-            attempts.append((SCALED, _HIGH_FLOOR))
-        attempts.append((SCALED, _LOW_FLOOR if floored and not harmless else None))
-        for semiring, floor in attempts:
-            under: Literal["ignore", "raise"] = "ignore" if harmless or floor else "raise"
-            with suppress(FloatingPointError), np.errstate(all="raise", under=under):
-                return run(semiring, floor)
-        with np.errstate(under="ignore"):
-            return run(LOG, None)
+        if all(model._survives_underflow for model in group):
+            several = low_precision and len(group) > 1
+            tried = attempts.for_dense_sums(several and group[0].emissions.fits_single_precision)
+        else:
+            tried = attempts.for_sums(batch.lanes, group[0]._connected == "distantly", floored)
+        return cls._try_in_turn(group, batch, tried, finish, low_precision)
 
     # Hooks for subclasses.
 
@@ -441,48 +424,42 @@ class HiddenModel(ABC):
     def _connected(self) -> str:
         return connectedness(self.transitions > 0)
 
-    def _forgets_slowly(self, batch: Batch) -> bool:
-        """Whether lanes start from guesses that a high floor would help to forget."""
-        guessing = batch.lanes.plan.transfer_after > 0 and not batch.lanes.opens[0].all()
-        return guessing and self._connected == "distantly"
-
     @classmethod
-    def _forward(
+    def _try_in_turn(
         cls,
         group: Sequence[Self],
         batch: Batch,
-        semiring: Semiring,
-        floor: float | None,
+        tried: list[Attempt],
+        finish: Callable[[Forward[Any], Evidence[Any]], Result],
         low_precision: bool = False,
-    ) -> tuple[Forward[Any], Evidence[Any]]:
-        np.setbufsize(_BUFFER)
+    ) -> Result:
         emissions = [model.emissions for model in group]
-        evidence = emissions[0].evidence(emissions, batch.rows, batch.lanes, low_precision)
-        trellis = cls._trellis(group, batch, evidence, semiring)
-        if floor is not None:
-            trellis = replace(trellis, floor=float(semiring.weights(np.array(floor))))
-        forgets = group[0]._connected != "distantly" or (floor or 0) > _LOW_FLOOR
-        return Forward(trellis, forgets), evidence
+
+        def run(attempt: Attempt) -> Result:
+            with attempt.errors():
+                np.setbufsize(_BUFFER)
+                evidence = emissions[0].evidence(emissions, batch.rows, batch.lanes, low_precision)
+                trellis = cls._trellis(group, batch, evidence, attempt.semiring)
+                forward = Forward(trellis.with_floor(attempt.floor), attempt.forgets)
+                np.seterr(under="ignore")
+                return finish(forward, evidence)
+
+        for attempt in tried[:-1]:
+            with suppress(FloatingPointError):
+                return run(attempt)
+        return run(tried[-1])
 
     def _decode(
         self, sequences: Sequences, allowed: Allowed
     ) -> Iterator[tuple[Batch, Forward[Any], Integers]]:
         """Each batch with its Viterbi pass and path."""
-
-        def run(batch: Batch, floor: float | None) -> tuple[Batch, Forward[Any], Integers]:
-            with np.errstate():
-                forward, _ = self._forward([self], batch, BEST_PATH, floor)
-                return batch, forward, best_paths(forward)
-
-        def decode(batch: Batch) -> tuple[Batch, Forward[Any], Integers]:
-            if self._forgets_slowly(batch):
-                for floor in (_HIGH_VITERBI_FLOOR, _LOW_FLOOR):
-                    with suppress(FloatingPointError):
-                        return run(batch, floor)
-            return run(batch, None)
-
         work = max(0.6, np.count_nonzero(self.transitions) / self.cells_per_step / 4)
-        return map(decode, self.batches(sequences, allowed, work, mixing=0.5))
+        for batch in self.batches(sequences, allowed, work, mixing=0.5):
+            tried = attempts.for_best_path(batch.lanes, self._connected == "distantly")
+            forward, path = self._try_in_turn(
+                [self], batch, tried, lambda forward, _: (forward, best_paths(forward))
+            )
+            yield batch, forward, path
 
     def _per_sequence(
         self,

@@ -24,9 +24,10 @@ def best_paths(forward: Forward[Arcs]) -> Integers:
 
     def best(weights: Floats, time: int, which: LaneIndex) -> Array:
         if weights.shape[-1] < _ARGMAX_BELOW:
-            return weights.argmax(axis=0)
+            return np.asarray(weights.argmax(axis=0))
         highest = weights == np.maximum.reduce(weights)
-        return ranks[0] - np.maximum.reduce(highest.view(np.uint8) * ranks)
+        rank = np.maximum.reduce(highest.view(np.uint8) * ranks)
+        return np.asarray(np.subtract(n_states - 1, rank, dtype=np.intp))
 
     jumped = np.zeros((len(lanes.chunks), lanes.width), bool)
 
@@ -44,8 +45,8 @@ def best_paths(forward: Forward[Arcs]) -> Integers:
 def sampled_paths(forward: Forward[Arcs], n_paths: int, rng: np.random.Generator) -> Integers:
     """The first model's states (paths, depth, width), drawn from their joint posterior."""
     semiring, lanes = forward.trellis.semiring, forward.trellis.lanes
-    draws = 1 - rng.random((lanes.depth, n_paths, lanes.width))
-    draws = [*draws, np.roll(draws[-1], 1, axis=-1)]  # Time -1 is the end of the lane before.
+    uniform = 1 - rng.random((lanes.depth, n_paths, lanes.width))
+    draws = [*uniform, np.roll(uniform[-1], 1, axis=-1)]  # Time -1 ends the lane before.
 
     def draw(weights: Floats, time: int, which: LaneIndex) -> Integers:
         if semiring is not SCALED:

@@ -85,4 +85,4 @@ class Scan:
         return moving
 
     def _differ(self, new: Array, old: Array) -> Booleans:
-        return ~np.logical_and.reduce(self._same(new, old).reshape(-1, new.shape[-1]))
+        return np.logical_not(self._same(new, old).reshape(-1, new.shape[-1]).all(axis=0))

@@ -69,7 +69,7 @@ def _lane_matrices(trellis: Trellis[Arcs]) -> Floats:
     """The transfer matrices (from, to, models, lanes), each up to a factor."""
     lanes, semiring, arcs = trellis.lanes, trellis.semiring, trellis.arcs
     n_models, n_states = trellis.nodes.shape[:2]
-    weights = np.empty((n_states, n_models, n_states, lanes.width))
+    weights: Floats = np.empty((n_states, n_models, n_states, lanes.width))
     weights[...] = semiring.weights(np.eye(n_states))[:, None, :, None]
     for chunk in lanes.chunks:
         for time in chunk:

@@ -1,7 +1,9 @@
 """All paths through a batch of sequences, and the steps that carry weights along them."""
 
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
+
+import numpy as np
 
 from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.arcs import Arcs
@@ -29,6 +31,11 @@ class Trellis(Generic[ArcsT]):
     nodes: Floats
     offsets: Floats | None
     floor: float | None = None
+
+    def with_floor(self, probability: float | None) -> Self:
+        if probability is None:
+            return self
+        return replace(self, floor=float(self.semiring.weights(np.array(probability))))
 
     def scratch(self, name: str, by_time: bool = True) -> Floats:
         """Reused memory for a weight on every node."""

@@ -14,7 +14,7 @@ from physiohmm.markov import HMM, Categorical, baum_welch
 SYMBOLS, ITERATIONS, STAY = 32, 3, 0.9
 STATES = (2, 5, 10, 20, 50, 200)
 TOPOLOGIES = ("left to right", "sticky", "cyclic")
-SIZES = ((1, 50_000), (100, 1000), (2000, 30))
+SIZES = ((1, 50_000), (100, 1000))
 OPERATIONS = ("Likelihood", "Viterbi", "Posteriors", "Baum-Welch")
 
 
@@ -29,7 +29,11 @@ def random_model(n_states, topology, rng, stay=STAY, concentration=1.0):
     return HMM(initial, stay * np.eye(n_states) + (1 - stay) * moves, Categorical(table))
 
 
-def peer_of(model, iterations=1, implementation="scaling"):
+def sampled(model, count, length, rng):
+    return [model.sample(length, rng)[0] for _ in range(count)]
+
+
+def peer_of(model, iterations=1):
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     peer = CategoricalHMM(
         model.n_states,
@@ -37,7 +41,7 @@ def peer_of(model, iterations=1, implementation="scaling"):
         n_iter=iterations,
         tol=-np.inf,
         init_params="",
-        implementation=implementation,
+        implementation="scaling",
     )
     peer.startprob_, peer.transmat_ = model.initial.copy(), model.transitions.copy()
     peer.emissionprob_ = model.emissions.table.copy()
@@ -90,14 +94,20 @@ def operations(model, sequences):
     }
 
 
+def compare(model, sequences, operation):
+    """Our seconds, and how many times as long the peer takes. They take turns, against drift."""
+    ours, theirs, check = operations(model, sequences)[operation]
+    turns = []
+    while len(turns) < 5 and sum(map(sum, turns)) < 0.5:
+        (result, seconds), (expected, peer_seconds) = time_call(ours, 0.05), time_call(theirs, 0.05)
+        turns.append((seconds, peer_seconds))
+    check(result, expected)
+    seconds, peer_seconds = np.median(turns, axis=0)
+    return seconds, peer_seconds / seconds
+
+
 def speed_ratios(model, sequences):
-    ratios = []
-    for ours, theirs, check in operations(model, sequences).values():
-        result, seconds = time_call(ours, 0.3)
-        expected, peer_seconds = time_call(theirs, 0.3)
-        check(result, expected)
-        ratios.append(peer_seconds / seconds)
-    return ratios
+    return [compare(model, sequences, operation)[1] for operation in OPERATIONS]
 
 
 def time_cases(cases):
@@ -107,7 +117,7 @@ def time_cases(cases):
     for number, (n_states, topology, (count, length)) in enumerate(cases):
         rng = np.random.default_rng(number)
         model = random_model(n_states, topology, rng)
-        ratios.append(speed_ratios(model, [model.sample(length, rng)[0] for _ in range(count)]))
+        ratios.append(speed_ratios(model, sampled(model, count, length, rng)))
         print_row(n_states, topology, f"{count:,} x {length:,}", *ratios[-1])
     return np.array(ratios)
 
@@ -122,4 +132,19 @@ def grid(setup):
 
 
 def short(setup):
-    time_cases(product((2, 5, 20), TOPOLOGIES, [(1, 100), (1, 1000), (1, 5000)]))
+    time_cases(product((2, 5, 20), TOPOLOGIES, [(1, 1000)]))
+
+
+def awkward(setup):
+    """Other sizes, and models of 10 states that are slow to forget their start."""
+    time_cases(product((5, 18), ("sticky", "cyclic"), [(2000, 30), (1, 200_000)]))
+    print()
+    print_heading("10 states, 50,000 steps", *OPERATIONS)
+    rng = np.random.default_rng(0)
+    for topology in TOPOLOGIES:
+        alike = random_model(10, topology, rng, concentration=10)
+        print_row(
+            f"{topology}, similar emissions", *speed_ratios(alike, sampled(alike, 1, 50_000, rng))
+        )
+    slow = random_model(10, "left to right", rng, stay=1 - 10 / 50_000)
+    print_row("left to right, long stays", *speed_ratios(slow, sampled(slow, 1, 50_000, rng)))
