@@ -69,14 +69,13 @@ class Semiring(ABC):
         return product.mT if swapped else product
 
     def chained(self, first: Floats, second: Floats) -> Floats:
-        """The products of many matrices (from, to, ...), each rescaled to a total of one."""
-        products = self._products(first, second)
-        totals = self.total(products.reshape(-1, *products.shape[2:]), 0)
-        self.over(products, self.divisor(totals), products)
-        return products
-
-    def _products(self, first: Floats, second: Floats) -> Floats:
+        """The products of many matrices (from, to, ...)."""
         return self.total(self.times(first[:, :, None], second), 1)
+
+    def rescaled(self, matrices: Floats) -> Floats:
+        """Matrices (from, to, ...) with a total of one each."""
+        totals = self.total(matrices.reshape(-1, *matrices.shape[2:]), 0)
+        return np.asarray(self.over(matrices, self.divisor(totals)))
 
 
 class _Scaled(Semiring):
@@ -108,7 +107,7 @@ class _Scaled(Semiring):
     def apply(self, matrix: Floats, weights: Floats) -> Floats:
         return matrix @ weights
 
-    def _products(self, first: Floats, second: Floats) -> Floats:
+    def chained(self, first: Floats, second: Floats) -> Floats:
         return np.asarray(np.einsum("ij...,jk...->ik...", first, second))
 
 

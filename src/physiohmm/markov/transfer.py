@@ -16,6 +16,7 @@ from physiohmm.markov.semiring import Semiring
 from physiohmm.markov.trellis import Trellis
 
 _DOUBLING_CELLS = 5000
+_FEW = 128
 
 
 class LaneStarts(NamedTuple):
@@ -27,7 +28,7 @@ class LaneStarts(NamedTuple):
 
 def lane_starts(trellis: Trellis[Arcs]) -> LaneStarts:
     """Work out where the forward and the backward recursion enter each lane."""
-    starts = _entering(_lane_matrices(trellis), trellis.semiring)
+    starts = trellis.semiring.rescaled(_entering(_lane_matrices(trellis), trellis.semiring))
     return LaneStarts(*np.ascontiguousarray(starts[0].transpose(1, 2, 0, 3)))
 
 
@@ -40,11 +41,11 @@ def _entering(matrices: Floats, semiring: Semiring) -> Floats:
     n_pairs, firsts, seconds = width // 2, slice(0, width - 1, 2), slice(1, None, 2)
     halves = np.empty((n_states, n_states, 2, n_models, n_pairs))
     halves[:, :, 0], halves[:, :, 1] = matrices[..., firsts], matrices[..., seconds].swapaxes(0, 1)
-    pairs = semiring.chained(halves[:, :, 0], halves[:, :, 1].swapaxes(0, 1))
+    pairs = _products(halves[:, :, 0], halves[:, :, 1].swapaxes(0, 1), semiring)
     if width % 2:
         pairs = np.concatenate([pairs, matrices[..., -1:]], axis=-1)
     outer = _entering(pairs, semiring)
-    inner = semiring.chained(outer[..., :n_pairs], halves)
+    inner = _products(outer[..., :n_pairs], halves, semiring)
     starts = np.empty((1, n_states, 2, n_models, width))
     starts[..., ::2], starts[..., seconds] = outer, outer[..., :n_pairs]
     starts[:, :, 0, :, seconds], starts[:, :, 1, :, firsts] = inner[:, :, 0], inner[:, :, 1]
@@ -60,9 +61,16 @@ def _entering_by_doubling(matrices: Floats, semiring: Semiring) -> Floats:
     products[:, :, 1, :, 1:] = matrices.swapaxes(0, 1)[..., :0:-1]
     for doublings in range((width - 1).bit_length()):
         span = 2**doublings
-        products[..., span:] = semiring.chained(products[..., :-span], products[..., span:])
+        products[..., span:] = _products(products[..., :-span], products[..., span:], semiring)
     products[0, :, 1] = products[0, :, 1, :, ::-1]
     return products[:1]
+
+
+def _products(first: Floats, second: Floats, semiring: Semiring) -> Floats:
+    """The products of matrices (from, to, ..., lanes), each up to a factor."""
+    products = semiring.chained(first, second)
+    # Logarithms stay precise without rescaling, as long as only a few more products follow.
+    return semiring.rescaled(products) if semiring.scaled or first.shape[-1] > _FEW else products
 
 
 def _lane_matrices(trellis: Trellis[Arcs]) -> Floats:
