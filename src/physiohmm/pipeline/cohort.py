@@ -58,11 +58,18 @@ def lights_of(samples: Sequence[Sample], audit: Audit) -> dict[str, Lights]:
 
 
 def outcomes_of(
-    paths: Iterable[str], audit: Audit, samples: Sequence[Sample]
+    paths: Iterable[str], audit: Audit, samples: Sequence[Sample], *, sampled: bool = True
 ) -> tuple[tuple[str, ...], list[Outcome]]:
-    """The labels that the model or the references use, and the outcomes in those, by name."""
-    outcomes: list[Outcome] = [outcome for path in paths for outcome in archive.load(path)]
-    outcomes = [outcome for outcome in outcomes if outcome.recording not in audit.skipped]
+    """The labels that the model or the references use, and the outcomes in those, by name.
+
+    Unless `sampled`, they lack any sampled paths, which are most of their size.
+    """
+    outcomes: list[Outcome] = []
+    for outcome in (outcome for path in paths for outcome in archive.load(path)):
+        if not sampled:
+            outcome.prediction.details.pop("paths", None)
+        if outcome.recording not in audit.skipped:
+            outcomes.append(outcome)
     predicted = outcomes[0].prediction.annotations.names if outcomes else ()
     labels = tuple(dict.fromkeys([*predicted, *audit.labels]))
     lights, widened = lights_of(samples, audit), []

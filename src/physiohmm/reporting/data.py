@@ -45,7 +45,7 @@ class ModelResults:
     predictor : Describable
         The model that is kept, trained on all training rows.
     outcomes : callable
-        Reads its predictions.
+        Reads its predictions. Only the leader's need have their sampled paths.
     scores : dict
         Its main scores, if it was tested. It is ranked by the first.
     origin : str or None

@@ -32,7 +32,7 @@ def report(study: Study, decoded: Sequence[str], examples: Sequence[str], audit:
 
     def outcomes(name: str) -> list[Outcome]:
         files = [path for path in decoded if Path(path).parents[1].name == name]
-        return outcomes_of(files, findings, study.samples)[1]
+        return outcomes_of(files, findings, study.samples, sampled=name == data.leader)[1]
 
     for name, settings in study.models.items():
         metrics = json.loads((study.results / name / "metrics.json").read_text("utf-8"))
