@@ -138,3 +138,18 @@ def test_results_outlive_later_calls_and_other_threads():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda symbols: model.posteriors([symbols])[0], sequences))
     assert_array_equal(results, expected)
+
+
+def test_emissions_may_run_another_model():
+    rng = np.random.default_rng(0)
+    model, other = (starts.random_hmm(topology.ergodic(2), 3, rng) for _ in range(2))
+    sequences = [rng.integers(0, 3, 500)]
+
+    class Nesting(Categorical):
+        def statistics(self, rows, weights):
+            other.posteriors(sequences)
+            return super().statistics(rows, weights)
+
+    nesting = replace(model, emissions=Nesting(model.emissions.table))
+    plain, nested = (baum_welch([start], sequences, 2)[0].history for start in (model, nesting))
+    assert_array_equal(nested, plain)

@@ -13,7 +13,7 @@ from physiohmm.arrays import Booleans, Floats
 from physiohmm.markov.probability import log
 
 _TOLERANCE = 1e-11
-_LOWEST = -1e100  # Stands in for the logarithm of zero where that would give NaN.
+_LOWEST = -1e300  # Stands in for the logarithm of zero where that would give NaN.
 _CACHE_CELLS = 60_000
 
 
