@@ -52,10 +52,9 @@ def extract_beats(ecg: Floats, given: Floats | None) -> Beats:
     shapes = np.full((len(times), len(LAGS)), np.nan, np.float32)
     differences, context = shapes.copy(), np.empty((len(times), 0), np.float32)
     present = np.flatnonzero(~missing)
-    filled = np.where(np.isnan(ecg), 0, ecg) if len(unusable) else ecg
     blocks = np.array_split(present, max(1, round(len(present) / _BEATS_TOGETHER)))
     for rows in filter(len, blocks):
-        block = filled.take(_centred(filled, marks[rows])[:, None] + LAGS, mode="clip")
+        block = np.nan_to_num(ecg.take(_centred(ecg, marks[rows])[:, None] + LAGS, mode="clip"))
         block -= row_medians(block)[:, None]
         block, typical = upright(block, before[rows])
         described = describe(block, typical, before[rows], np.append(before, np.nan)[rows + 1])
@@ -75,7 +74,8 @@ def _centred(ecg: Floats, marks: Integers) -> Integers:
     """Marks moved to the centre of their QRS's slopes, since each annotator has a habit."""
     lags = np.arange(-_CENTRING, _CENTRING + 1)
     for _ in range(3):
-        energy = np.gradient(cut(ecg, marks - _CENTRING, len(lags)), axis=1) ** 2 + 1e-12
+        around = np.nan_to_num(cut(ecg, marks - _CENTRING, len(lags)))
+        energy = np.gradient(around, axis=1) ** 2 + 1e-12
         marks = marks + np.rint(energy @ lags / energy.sum(axis=1)).astype(int)
     return marks
 

@@ -1,6 +1,6 @@
 """Trees weigh a beat's HMM scores, shape and timing; a chain links successive beats."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
@@ -95,7 +95,9 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
             views = shapes, shapes - typical, describe(shapes, typical, excerpt.intervals, after)
             parts.append(self._rows(views, excerpt.labels, _MOST_AUGMENTED, _AUGMENTED_WEIGHT, rng))
         *joined, labels, weights = map(np.concatenate, zip(*parts, strict=True))
-        values = self._all_inputs(joined, np.arange(len(labels)))
+        values = np.concatenate(
+            [batch for _, batch in self._batches(joined, np.arange(len(labels)))]
+        )
         return values, labels, weights / weights.mean()
 
     def train_member(
@@ -114,10 +116,9 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
         probabilities = np.tile(self.without_signal, (len(sequence.times), 1))
         present = np.flatnonzero(~sequence.missing)
         views = sequence.shapes, sequence.differences, sequence.context
-        if len(present):
-            values = self._all_inputs(views, present)
+        for rows, values in self._batches(views, present):
             odds = np.mean([trees(values) for trees in self.members], axis=0) * self.prior_odds
-            probabilities[present] = odds / odds.sum(axis=1, keepdims=True)
+            probabilities[rows] = odds / odds.sum(axis=1, keepdims=True)
         return np.asarray(np.log(probabilities + 1e-12))
 
     def describe(self, settings: Hybrid) -> str:
@@ -141,9 +142,13 @@ class BeatTrees(Classifier[Hybrid, Beats, Floats, Rows, Trees]):
         weights = weight * counts**_BALANCE / np.minimum(counts, most)
         return *(view[rows].astype(np.float32) for view in views), labels[rows], weights
 
-    def _all_inputs(self, views: Sequence[Floats], rows: Integers) -> Floats:
-        batches = np.array_split(rows, -(-len(rows) // _BEATS_AT_ONCE))
-        return np.concatenate([self._inputs(*(view[batch] for view in views)) for batch in batches])
+    def _batches(
+        self, views: Sequence[Floats], rows: Integers
+    ) -> Iterator[tuple[Integers, Floats]]:
+        """Some of the `rows` at a time, with the trees' inputs for them."""
+        for start in range(0, len(rows), _BEATS_AT_ONCE):
+            batch = rows[start : start + _BEATS_AT_ONCE]
+            yield batch, self._inputs(*(view[batch] for view in views))
 
     def _inputs(self, shapes: Floats, differences: Floats, context: Floats) -> Floats:
         scores = self.bank.log_likelihoods(self._steps(shapes, differences))

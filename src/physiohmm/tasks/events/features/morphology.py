@@ -9,6 +9,7 @@ from physiohmm.tasks.events.features.rhythm import RESOLUTION
 
 _BEATS = 12  # that are compared, which is what a 10 s ECG holds
 _BEATS_TOGETHER = 256  # a few minutes, over which the usual shape holds
+_STEPS_AT_ONCE = 256
 _CHANGES = 12
 _KEPT, _NEARBY = (0.05, 0.9), 33  # shares of so many intervals
 _SPAN = (-0.28, -0.07)  # seconds from the R peak
@@ -51,9 +52,10 @@ def underlying_regularity(ecg: Floats, beats: Floats, whole: Booleans, middles: 
 
 def _has_usual_shape(ecg: Floats, beats: Floats) -> Booleans:
     """(beats,) whether each QRS complex of a standard ECG has the commonest shape nearby."""
-    complexes, usual = np.nan_to_num(_shapes(ecg, beats, _QRS)), []
-    for block in np.array_split(complexes, 1 + len(beats) // _BEATS_TOGETHER):
-        alike = block @ block.T >= _SAME_QRS
+    usual = []
+    for block in np.array_split(beats, 1 + len(beats) // _BEATS_TOGETHER):
+        complexes = np.nan_to_num(_shapes(ecg, block, _QRS))
+        alike = complexes @ complexes.T >= _SAME_QRS
         usual.append(alike[alike.sum(axis=1).argmax()])
     return np.concatenate(usual)
 
@@ -76,14 +78,19 @@ def p_wave_recurrence(ecg: Floats, beats: Floats, middles: Floats) -> Floats:
     ndarray, shape (steps,)
         Fisher's z, or NaN where too few beats come late enough to show their P waves.
     """
-    recurrence = np.full(len(middles), np.nan)
-    before, complexes = _shapes(ecg, beats, _SPAN), _shapes(ecg, beats, _QRS)
     size = min(_BEATS, len(beats))
     first = np.clip(np.searchsorted(beats, middles) - size // 2, 0, len(beats) - size)
-    rows = first[:, None] + np.arange(size)
-    is_clear = (np.diff(beats, prepend=-np.inf) >= _CLEAR)[rows]
-    likeness = before[rows] @ before[rows].swapaxes(1, 2)
-    pairs = complexes[rows] @ complexes[rows].swapaxes(1, 2) >= _SAME_QRS
+    blocks = np.array_split(first[:, None] + np.arange(size), 1 + len(middles) // _STEPS_AT_ONCE)
+    is_clear = np.diff(beats, prepend=-np.inf) >= _CLEAR
+    return np.concatenate([_recurrence(ecg, beats[rows], is_clear[rows]) for rows in blocks])
+
+
+def _recurrence(ecg: Floats, beats: Floats, is_clear: Booleans) -> Floats:
+    """(steps,) from each step's `beats` (steps, beats), and whether each comes late enough."""
+    recurrence = np.full(len(beats), np.nan)
+    before, complexes = _shapes(ecg, beats, _SPAN), _shapes(ecg, beats, _QRS)
+    likeness = before @ before.swapaxes(1, 2)
+    pairs = complexes @ complexes.swapaxes(1, 2) >= _SAME_QRS
     pairs &= np.triu(is_clear[:, :, None] & is_clear[:, None], 1) & np.isfinite(likeness)
     enough = pairs.sum(axis=(1, 2)) >= _LEAST_PAIRS
     if enough.any():
@@ -93,9 +100,10 @@ def p_wave_recurrence(ecg: Floats, beats: Floats, middles: Floats) -> Floats:
 
 
 def _shapes(ecg: Floats, beats: Floats, span: tuple[float, float]) -> Floats:
-    """(beats, samples) with a norm of 1, and without the slope that a T wave leaves."""
-    starts = np.rint((beats + span[0]) * RATE).astype(int)
+    """(..., samples) with a norm of 1, and without the slope that a T wave leaves."""
+    starts = np.rint((beats + span[0]) * RATE).astype(int).ravel()
     pieces = cut(ecg, starts, round((span[1] - span[0]) * RATE))
     trends = np.linalg.qr(np.vander(np.arange(pieces.shape[1], dtype=np.float32), 2))[0]
     pieces = pieces - pieces @ trends @ trends.T
-    return np.asarray(pieces / (np.linalg.norm(pieces, axis=1, keepdims=True) + 1e-9))
+    pieces /= np.linalg.norm(pieces, axis=1, keepdims=True) + 1e-9
+    return np.asarray(pieces.reshape(*beats.shape, pieces.shape[1]))
