@@ -100,7 +100,7 @@ def closest_legal_path(posteriors: Floats, entry: int | None = None) -> Integers
     Each step's likeliest part rarely breaks the cycle, so the path is searched only around the
     places where it does. It starts in the part `entry`, if given.
     """
-    path = posteriors.argmax(axis=1)
+    path: Integers = posteriors.argmax(axis=1)
     is_break = np.append(entry not in (None, path[0]), ~_ARCS[path[:-1], path[1:]])
     if not is_break.any():
         return path
