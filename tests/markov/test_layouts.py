@@ -27,16 +27,16 @@ SHAPES = {
 def textbook(model, scores):
     """The log-likelihood, the best path's log-probability, the filter and the posteriors."""
     moves, ends = log(model.transitions), log(model.final.astype(float))
-    scores = np.vstack([scores[:-1], scores[-1] + ends])
     alpha, beta = np.zeros((2, *scores.shape))
+    beta[-1] = ends
     alpha[0] = best = log(model.initial) + scores[0]
     for time in range(1, len(scores)):
         alpha[time] = np.logaddexp.reduce(alpha[time - 1, :, None] + moves) + scores[time]
         best = (best[:, None] + moves).max(axis=0) + scores[time]
         beta[-time - 1] = np.logaddexp.reduce(moves + scores[-time] + beta[-time], axis=1)
-    total = logsumexp(alpha[-1])
+    total = logsumexp(alpha[-1] + ends)
     filtered = np.exp(alpha - logsumexp(alpha, axis=1, keepdims=True))
-    return total, best.max(), filtered, np.exp(alpha + beta - total)
+    return total, (best + ends).max(), filtered, np.exp(alpha + beta - total)
 
 
 def path_log_probability(model, scores, path):
@@ -128,6 +128,15 @@ def test_starts_trained_together_in_single_precision_equal_those_trained_alone(s
         assert_allclose(together.history, alone.history, rtol=1e-7)
         assert_allclose(together.model.transitions, alone.model.transitions, atol=1e-6)
         assert_allclose(together.model.emissions.table, alone.model.emissions.table, atol=1e-6)
+
+
+def test_training_to_a_fine_tolerance_ends_in_double_precision():
+    rng = np.random.default_rng(0)
+    truth = HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], Categorical([[0.9, 0.1, 0], [0.1, 0.2, 0.7]]))
+    symbols = truth.sample(25_000, rng)[0]
+    for run in baum_welch([truth, truth.reordered(np.array([1, 0]))], [symbols], 40, 0.0):
+        assert np.diff(run.history[-20:]).min() > -1e-8
+        assert_allclose(run.objective, run.model.log_likelihood([symbols])[0], rtol=1e-11)
 
 
 def test_results_outlive_later_calls_and_other_threads():

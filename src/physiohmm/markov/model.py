@@ -186,7 +186,8 @@ class HiddenModel(ABC):
         ImpossibleSequenceError
             If the model gives a sequence probability zero.
         """
-        return self._per_sequence(
+        # A filter does not know that the sequence is about to end.
+        return replace(self, final=None)._per_sequence(
             sequences,
             allowed,
             lambda forward: self._by_state(forward.probabilities())[0],

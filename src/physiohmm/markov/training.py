@@ -18,6 +18,8 @@ StopReason = Literal["converged", "capped", "stalled", "impossible"]
 
 # A state that explains fewer steps than this is reported as starved.
 STARVED = 2.0
+# Gains per step below this could be lost in the rounding of single precision.
+_SMALL_GAIN = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +97,10 @@ def baum_welch(
         batches = training_batches(group, sequences, allowed)
         group_runs = _run_em(
             group,
-            partial(expected_counts, batches=batches, low_precision=True),
+            partial(expected_counts, batches=batches),
             max_iterations,
-            tolerance * count_steps(sequences),
+            tolerance,
+            count_steps(sequences),
         )
         runs.update(zip(numbers, group_runs, strict=True))
     return [runs[number] for number in range(len(models))]
@@ -132,7 +135,7 @@ def viterbi_training(
         One for each start, in order.
     """
 
-    def e_step(models: Sequence[Model]) -> tuple[Floats, list[Counts]]:
+    def e_step(models: Sequence[Model], low_precision: bool) -> tuple[Floats, list[Counts]]:
         (model,) = models
         try:
             path_masks = [
@@ -143,7 +146,7 @@ def viterbi_training(
             return expected_counts(models, list(model.batches(sequences, allowed)))
 
     return [
-        _run_em([model], e_step, max_iterations, tolerance * count_steps(sequences))[0]
+        _run_em([model], e_step, max_iterations, tolerance, count_steps(sequences))[0]
         for model in prepare_starts(starts, sequences, max_iterations, tolerance)
     ]
 
@@ -193,14 +196,18 @@ def starved_states(counts: Counts) -> tuple[int, ...]:
 
 def _run_em(
     models: list[Model],
-    e_step: Callable[[Sequence[Model]], tuple[Floats, list[Counts]]],
+    e_step: Callable[..., tuple[Floats, list[Counts]]],
     max_iterations: int,
-    min_gain: float,
+    tolerance: float,
+    n_steps: int,
 ) -> list[Run[Model]]:
     histories: list[list[float]] = [[] for _ in models]
     runs: dict[int, Run[Model]] = {}
+    low_precision = True
     while active := [number for number in range(len(models)) if number not in runs]:
-        likelihoods, all_counts = e_step([models[number] for number in active])
+        likelihoods, all_counts = e_step(
+            [models[number] for number in active], low_precision=low_precision
+        )
         for number, likelihood, counts in zip(active, likelihoods, all_counts, strict=True):
             history = histories[number]
             history.append(float(likelihood) + models[number].log_prior())
@@ -209,8 +216,11 @@ def _run_em(
                 reason = "impossible"
             else:
                 models[number] = models[number].updated(counts)
-                if len(history) > 1 and abs(history[-1] - history[-2]) < min_gain:
+                gain = abs(history[-1] - history[-2]) / n_steps if len(history) > 1 else np.inf
+                if gain < tolerance:
                     reason = "converged"
+                elif gain < _SMALL_GAIN:
+                    low_precision = False
             if reason:
                 starved = starved_states(counts)
                 runs[number] = Run(models[number], np.array(history), reason, starved)
