@@ -7,9 +7,17 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile
 
 PHYSIOHMM = Path(sys.executable).with_name("physiohmm")
+# A process inherits its parent's peak memory, so commands start from this small one.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stderr=subprocess.STDOUT)
+seconds, usage = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, file=sys.stderr)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -44,17 +52,10 @@ def time_call(work, budget=2.0):
 def time_command(command, folder=None, checkout=None):
     """Run a command in a new process, with the package of `checkout` if one is given."""
     environment = os.environ | ({"PYTHONPATH": str(checkout / "src")} if checkout else {})
-    with TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=output, stderr=subprocess.STDOUT
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - began, status
-        output.seek(0)
-        printed = output.read()
-    assert status == 0, printed[-3000:]
-    return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, printed)
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    done = subprocess.run(launcher, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
+    return Usage(*map(float, done.stderr.split()), done.stdout)
 
 
 def print_heading(*names):
