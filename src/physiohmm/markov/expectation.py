@@ -22,7 +22,8 @@ def training_batches(
 ) -> list[Batch]:
     """The batches on which models of one shape are trained together."""
     together = _most_together(models[0], min(int(lengths_of(sequences).sum()), MAX_STEPS))
-    return list(models[0].batches(sequences, allowed, work=min(len(models), together)))
+    workload = models[0].workload.times(min(len(models), together))
+    return list(models[0].batches(sequences, allowed, workload))
 
 
 def expected_counts(

@@ -340,17 +340,16 @@ class HiddenModel(ABC):
         """Roughly how many numbers a forward pass holds for each step."""
         return self._n_emitters
 
-    def batches(
-        self, sequences: Sequences, allowed: Allowed = None, work: float = 1, mixing: float = 1
-    ) -> Iterator[Batch]:
-        """Check and encode the sequences, in batches of bounded size.
+    @property
+    def workload(self) -> Workload:
+        """What this model's forward pass costs."""
+        return Workload(self._trellis_states, self.cells_per_step, _MIXING[self._connected])
 
-        `work` is the cost of a step and `mixing` the time to forget a start, both relative to one
-        model's forward pass.
-        """
-        workload = Workload(
-            self._trellis_states, work * self.cells_per_step, mixing * _MIXING[self._connected]
-        )
+    def batches(
+        self, sequences: Sequences, allowed: Allowed = None, workload: Workload | None = None
+    ) -> Iterator[Batch]:
+        """Check and encode the sequences, in batches of bounded size that suit the workload."""
+        workload = workload or self.workload
         cells = max(self.cells_per_step, self.emissions.cells_per_step)
         return batches(self.emissions, sequences, allowed, self.n_states, cells, workload)
 
@@ -454,8 +453,10 @@ class HiddenModel(ABC):
         self, sequences: Sequences, allowed: Allowed
     ) -> Iterator[tuple[Batch, Forward[Any], Integers]]:
         """Each batch with its Viterbi pass and path."""
-        work = max(0.6, np.count_nonzero(self.transitions) / self.cells_per_step / 4)
-        for batch in self.batches(sequences, allowed, work, mixing=0.5):
+        workload = self.workload.of_viterbi(
+            np.count_nonzero(self.transitions) / self.cells_per_step
+        )
+        for batch in self.batches(sequences, allowed, workload):
             tried = attempts.for_best_path(batch.lanes, self._connected == "distantly")
             forward, path = self._try_in_turn(
                 [self], batch, tried, lambda forward, _: (forward, best_paths(forward))
@@ -478,7 +479,7 @@ class HiddenModel(ABC):
 
         return [
             values
-            for batch in self.batches(sequences, allowed, work)
+            for batch in self.batches(sequences, allowed, self.workload.times(work))
             for values in batch.lanes.split(compute_batch(batch))
         ]
 

@@ -3,7 +3,7 @@
 Costs are counted in array cells. A plan changes how long a result takes, but not the result.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, inf, sqrt
 
 from physiohmm.arrays import Integers
@@ -34,6 +34,15 @@ class Workload:
     states: int
     cells: float
     mixing: float
+
+    def times(self, factor: float) -> "Workload":
+        """The workload if every step costs this many times as much."""
+        return replace(self, cells=factor * self.cells)
+
+    def of_viterbi(self, arcs_per_state: float) -> "Workload":
+        """The workload in max-plus, which forgets sooner but has no BLAS to help it."""
+        cells = self.cells * max(0.6, arcs_per_state / 4)
+        return replace(self, cells=cells, mixing=self.mixing / 2)
 
 
 @dataclass(frozen=True)
