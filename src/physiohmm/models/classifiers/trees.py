@@ -1,6 +1,8 @@
 """Gradient-boosted trees, stored in LightGBM's text format."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -36,13 +38,20 @@ class Trees:
 
     def __call__(self, values: Floats) -> Floats:
         """(n, features), with NaN where unknown, to probabilities (n, labels)."""
-        import lightgbm
+        from lightgbm.basic import LightGBMError
 
         try:
-            booster = lightgbm.Booster(model_str=self.text)
-            return np.asarray(booster.predict(values, num_threads=1))
-        except lightgbm.basic.LightGBMError:
+            return np.asarray(_parsed(self.text).predict(values, num_threads=1))
+        except LightGBMError:
             raise InputError("the model's trees are damaged, or of another version") from None
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> Any:
+    """Parsing takes longer than classifying a short recording."""
+    import lightgbm
+
+    return lightgbm.Booster(model_str=text)
 
 
 def fit_trees(
