@@ -4,29 +4,29 @@
 channels:
   - conda-forge
 dependencies:
-  # The newest Python lacks wheels, and this one reads the pickles of every other that we support.
-  - python =3.13
+  # h5py, which reads MATLAB files, has no build for a later Python yet.
+  - python =3.14
   - pip
   - pip:
-      - charset-normalizer>=3.4
-      - edfio>=0.4.18
-      - filelock>=3.13
+      - charset-normalizer>=3.5
+      - edfio>=0.4.20
+      - filelock>=4.7
       - jinja2>=3.1
-      - lightgbm>=4.5
-      - matplotlib>=3.9
-      - mne>=1.10
-      - numpy>=2.1
+      - lightgbm>=4.7
+      - matplotlib>=3.11
+      - mne>=1.14
+      - numpy>=2.5
       - openpyxl>=3.1
-      - pandas>=2.2.2
-      - platformdirs>=4
-      - pooch>=1.8
-      - pyarrow>=17
-      - pydantic>=2.9
-      - pymatreader>=1
-      - pyyaml>=6
-      - scikit-learn>=1.6
-      - scipy>=1.15.3
-      - skops>=0.13
-      - threadpoolctl>=3.5
-      - tqdm>=4.66
+      - pandas>=3.1
+      - platformdirs>=4.16
+      - pooch>=1.9
+      - pyarrow>=27.0
+      - pydantic>=2.14
+      - pymatreader>=1.3
+      - pyyaml>=6.0
+      - scikit-learn>=1.10
+      - scipy>=1.18
+      - skops>=0.16
+      - threadpoolctl>=3.8
+      - tqdm>=4.70
       - wfdb>=4.3.1,<5

@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -22,7 +22,6 @@ from physiohmm.signals.recording import ROLES
 if TYPE_CHECKING:
     from physiohmm.tasks.sleep.features.sets import FeatureFunction
 
-Function = TypeVar("Function", bound="FeatureFunction")
 
 _loaded: set[Path] = set()
 
@@ -109,7 +108,7 @@ def _is_plugin_module(name: str, path: Path) -> bool:
     return spec is not None and Path(spec.origin or "") in {path, *_loaded}
 
 
-def register_feature(
+def register_feature[Function: FeatureFunction](
     name: str, role: str | Sequence[str] = "eeg", *, depends_on_gain: bool = True, version: int = 1
 ) -> Callable[[Function], Function]:
     """A decorator that adds a function to the sleep features of every channel of a role.

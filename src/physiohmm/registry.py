@@ -7,16 +7,13 @@ modules at most, so a name in a user's file never causes other code to run.
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from physiohmm.errors import InputError
-
-Value = TypeVar("Value")
 
 _TASKS_FOLDER = Path(__file__).with_name("tasks")
 
 
-class Registry(Generic[Value]):
+class Registry[Value]:
     """Values by name, in the order of registration.
 
     Parameters
@@ -25,7 +22,7 @@ class Registry(Generic[Value]):
         What the values are, for messages.
     """
 
-    instances: "list[Registry[object]]" = []  # noqa: RUF012
+    instances: list[Registry[object]] = []  # noqa: RUF012
 
     def __init__(self, noun: str) -> None:
         self.noun = noun

@@ -1,5 +1,6 @@
 """The Python API, beside the study that runs the same code."""
 
+import inspect
 import json
 import pydoc
 import shutil
@@ -56,7 +57,14 @@ def test_fitting_gives_the_model_of_a_study(tmp_path, signals, settings):
     results = run(write_study(tmp_path, signals, models={"m": settings}, seed=3))
     recordings = [physiohmm.read_recording(row["signal"], eeg=EEG) for row in signals]
     features = list(map(physiohmm.sleep_features, recordings))
-    labels = list(map(physiohmm.read_hypnogram, [row["annotation"] for row in signals], recordings))
+    labels = list(
+        map(
+            physiohmm.read_hypnogram,
+            [row["annotation"] for row in signals],
+            recordings,
+            strict=False,
+        )
+    )
     pd.testing.assert_frame_equal(features[0], pd.read_parquet(results / "features/n1.parquet"))
     model = SleepStager(**settings, seed=3).fit(features[:2], labels[:2], groups=["s1", "s2"])
     expected = predictions(results, "n3").drop(columns="reference")
@@ -214,6 +222,14 @@ def test_a_column_that_is_left_out_is_named(frames):
     with pytest.warns(UserWarning, match="'stage' is left out"):
         model = SleepStager(**QUICK).fit(features[0].assign(stage=labels[0].label), labels[0])
     assert repr(model) == "<SleepStager | discrete | W N1 N2 N3 REM | 6 features>"
+
+
+def test_every_public_signature_can_be_inspected():
+    public = [getattr(physiohmm, name) for name in physiohmm.__all__]
+    methods = [m for cls in public if inspect.isclass(cls) for m in vars(cls).values()]
+    functions = [*filter(inspect.isfunction, [*public, *methods])]
+    named = [inspect.signature(f) for f in functions if not f.__name__.startswith("_")]
+    assert len(named) > 20
 
 
 def test_the_package_lists_its_names_and_imports_none_of_them(capsys):

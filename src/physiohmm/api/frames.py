@@ -1,6 +1,6 @@
 """Features and hypnograms as DataFrames."""
 
-from __future__ import annotations
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
 
 import sys
 import warnings
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -31,11 +31,12 @@ from physiohmm.tasks.settings import TaskSettings
 from physiohmm.tasks.sleep.task import SleepTask
 
 if TYPE_CHECKING:
+    from typing import TypeIs
+
     import pandas as pd
-    from typing_extensions import TypeIs
 
 Stages = str | Sequence[str] | Mapping[str, Sequence[str]]
-Table: TypeAlias = "pd.DataFrame | Path | str"
+type Table = "pd.DataFrame | Path | str"
 
 _TIME_OF_DAY, _CROPPED = "start_time_of_day", "seconds_cropped"
 

@@ -1,6 +1,6 @@
 """Scored hypnograms in Python: their measures, and models that simulate them."""
 
-from __future__ import annotations
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self

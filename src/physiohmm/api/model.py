@@ -1,6 +1,6 @@
 """Trained models in Python: fitting, applying, saving and opening them."""
 
-from __future__ import annotations
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """A study's results folder as DataFrames."""
 
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
+
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -76,7 +78,7 @@ class Results:
         """The features of a sleep study, by recording."""
         return tables_in(self.folder / "features")
 
-    def model(self, name: str) -> "Model":
+    def model(self, name: str) -> Model:
         """Open one of the study's models."""
         from physiohmm.api.loading import load_model
 

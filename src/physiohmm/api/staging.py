@@ -1,6 +1,6 @@
 """Staging one night, without a study."""
 
-from __future__ import annotations
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

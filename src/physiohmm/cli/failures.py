@@ -67,8 +67,6 @@ class Failures(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         fields, message = vars(record), record.getMessage()
-        if isinstance(record.args, dict):  # Snakemake 9.19 gives a group's fields this way.
-            fields = fields | record.args
         event = fields.get("event")
         if event == LogEvent.GROUP_ERROR:
             members = fields["job_error_info"]
@@ -92,7 +90,7 @@ class Failures(logging.Handler):
             self.add_error(message)
 
     def _add_job(self, jobid: int, job: FailedJob) -> None:
-        # Snakemake 9.19 logs each failure again at the end, without its cause.
+        # Snakemake may log a failure again at the end, without its cause.
         if job.cause or jobid not in self._jobs:
             self._jobs[jobid] = job
 

@@ -83,7 +83,7 @@ class PublicDataset(Dataset):
         return matches[0]
 
     @cached_property
-    def _download(self) -> "Release":
+    def _download(self) -> Release:
         from physiohmm.datasets.downloads import Release  # Slow to import.
 
         return Release(self.release, self.unlisted)

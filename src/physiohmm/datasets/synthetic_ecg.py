@@ -40,7 +40,7 @@ class Heart:
     t_height: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Heart":
+    def draw(cls, rng: np.random.Generator) -> Heart:
         return cls(
             *rng.uniform([0.85, 0.14, 0.08, 0.33, 0.1, 0.2], [1.05, 0.18, 0.1, 0.38, 0.2, 0.4])
         )

@@ -50,7 +50,7 @@ class Sleeper:
     breaths_per_second: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Sleeper":
+    def draw(cls, rng: np.random.Generator) -> Sleeper:
         return cls(
             strengths={name: rng.lognormal(0, 0.13) for name in BY_STAGE},
             gain=rng.lognormal(0, 0.15),

@@ -36,7 +36,7 @@ class Design:
     terms: Floats
     covariates: Floats
 
-    def subset(self, rows: Booleans, terms: Booleans) -> "Design":
+    def subset(self, rows: Booleans, terms: Booleans) -> Design:
         return Design(self.subjects[rows], self.terms[rows][:, terms], self.covariates[rows])
 
     def nuisance(self) -> Floats:

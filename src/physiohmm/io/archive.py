@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -30,8 +30,6 @@ from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.recording import Channel, Recording
 from physiohmm.signals.table import FeatureTable, Staging
 
-Class = TypeVar("Class", bound=type)
-
 FORMAT_VERSION = 2
 TYPES = Registry[type]("stored type")
 KINDS = Registry[Any]("model kind")
@@ -48,7 +46,7 @@ _DAMAGE = (
 )
 
 
-def stored(cls: Class) -> Class:
+def stored[Class: type](cls: Class) -> Class:
     """Register a dataclass, so that it can be saved and loaded."""
     known = TYPES.entries.get(cls.__name__, cls)
     if known.__module__ != cls.__module__ and cls.__module__.startswith("physiohmm."):

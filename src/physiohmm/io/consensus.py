@@ -20,7 +20,7 @@ class Consensus(Annotations):
     scorings: dict[str, Integers] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, hypnograms: Mapping[str, Annotations]) -> "Consensus":
+    def of(cls, hypnograms: Mapping[str, Annotations]) -> Consensus:
         """From hypnograms on the same epochs."""
         first = next(iter(hypnograms.values()))
         scorings = {name: hypnogram.labels for name, hypnogram in hypnograms.items()}

@@ -62,7 +62,7 @@ def file_table(path: Path) -> Table | None:
     return None if remlogic_table(path, lines) else find_table(path, lines, _is_header)
 
 
-def frame_table(frame: "pd.DataFrame") -> Table:
+def frame_table(frame: pd.DataFrame) -> Table:
     """A DataFrame as text, so that one set of rules reads both."""
     text, name = frame.to_csv(sep="\t", index=frame.index.name is not None), Path("corrections")
     if table := find_table(name, text.splitlines(keepends=True), _is_header):

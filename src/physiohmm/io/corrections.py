@@ -44,7 +44,7 @@ Uncorrected = Callable[[], tuple[Integers, Booleans]]
 
 
 def read_corrections(
-    source: "Path | str | pd.DataFrame", night: Night, uncorrected: Uncorrected
+    source: Path | str | pd.DataFrame, night: Night, uncorrected: Uncorrected
 ) -> Annotations:
     """The person's stage for each epoch, or -1, with notes on all that was not used.
 

@@ -29,7 +29,7 @@ _TEXT_COLUMNS = {"recording", "subject", "model", "label", "alternative", "group
 _TEXT_COLUMNS |= {"baseline", "state", "top_subject"}
 
 
-def write_table(path: Path | str, table: "pd.DataFrame | Mapping[str, Array]") -> None:
+def write_table(path: Path | str, table: pd.DataFrame | Mapping[str, Array]) -> None:
     """UTF-8 TSV. Numbers keep 10 significant digits, flags are 1 or 0, and none is `n/a`."""
     columns = (_cells(np.asarray(column)) for _, column in table.items())
     _write_cells(path, list(table), zip(*columns, strict=True))
@@ -47,7 +47,7 @@ def _write_cells(path: Path | str, titles: Iterable[object], rows: Iterable[Iter
         writer.writerows(rows)
 
 
-def read_table(path: Path) -> "pd.DataFrame":
+def read_table(path: Path) -> pd.DataFrame:
     """A table that `write_table` wrote. Names such as `001` and `NA` stay text."""
     import pandas as pd
 

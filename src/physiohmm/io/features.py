@@ -205,7 +205,7 @@ def _grid_rows(path: Path, onsets: Floats, epoch: float) -> Integers:
     if not (onsets >= 0).all():
         row = np.argmin(onsets >= 0) + 1
         raise InputError(f"{path}: the onset of data row {row} is blank or negative")
-    check_seconds(path, onsets.max())
+    check_seconds(path, float(onsets.max()))
     places = (onsets - onsets.min()) / epoch
     check_count(path, places.max(), MAX_EPOCHS, "epochs")
     rows = np.round(places).astype(int)
@@ -256,7 +256,7 @@ def _parquet_columns(path: Path) -> tuple[Sequence[str], dict[str, Floats]]:
             check_count(path, size, MAX_FEATURE_VALUES, "feature values")
             table = parquet.read(use_threads=False)
             names = [column_name(name) for name in table.column_names]
-        except (pa.ArrowException, OSError, UnicodeError):
+        except pa.ArrowException, OSError, UnicodeError:
             raise InputError(f"{path}: a damaged Parquet file") from None
     check_distinct(path, names)
     columns = {}

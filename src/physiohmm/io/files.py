@@ -52,7 +52,7 @@ def library_faults(path: Path, kind: str) -> Iterator[None]:
     """Turn a library's errors, which vary in type and may quote the header, into InputError."""
     try:
         yield
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except Exception:
         raise InputError(f"{path}: damaged, or not a supported {kind} file") from None

@@ -257,7 +257,7 @@ def _own_grid(path: Path, stretches: Stretches, epoch: float) -> Floats:
     if abs(anchor / epoch - round(anchor / epoch)) < 0.01:
         anchor = epoch * round(anchor / epoch)
     first = anchor - epoch * round((anchor - stretches.starts[0]) / epoch)
-    check_seconds(path, stretches.ends.max())
+    check_seconds(path, float(stretches.ends.max()))
     epochs = max(round((stretches.ends.max() - first) / epoch), 1)
     check_count(path, epochs, MAX_EPOCHS, "epochs")
     return np.asarray(first + epoch * np.arange(epochs), dtype=float)

@@ -47,7 +47,7 @@ class ChunkWriter:
         if self._writer:
             self._writer.close()
 
-    def write(self, rows: "pd.DataFrame") -> None:
+    def write(self, rows: pd.DataFrame) -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 

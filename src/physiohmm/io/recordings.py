@@ -3,6 +3,8 @@
 Readers are imported on use, so that planning a study stays quick.
 """
 
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
+
 import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -34,7 +36,7 @@ class _SignalFile(Protocol):
 
 
 def read_recording(
-    source: "Path | str | BaseRaw",
+    source: Path | str | BaseRaw,
     *,
     units: Mapping[str, str] = MappingProxyType({}),
     **channels: str | Sequence[str],
@@ -102,7 +104,7 @@ def _channel(file: _SignalFile, contents: Contents, name: str, units: Mapping[st
     return Channel(name, samples, first.rate)
 
 
-def _open(source: "Path | str | BaseRaw") -> _SignalFile:
+def _open(source: Path | str | BaseRaw) -> _SignalFile:
     if not isinstance(source, str | PathLike):
         from physiohmm.io.mne_raw import RawInMemory
 

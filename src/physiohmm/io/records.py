@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from physiohmm.signals.annotations import Annotations
 from physiohmm.signals.quality import ChannelQuality
 from physiohmm.signals.sketches import Sketch, joined
 from physiohmm.signals.table import FeatureTable
-
-Features = TypeVar("Features")
 
 
 @stored
@@ -75,7 +72,7 @@ class Facts:
 
 @stored
 @dataclass(frozen=True)
-class Example(Generic[Features]):
+class Example[Features]:
     """One recording's features, and its reference labels if it has any."""
 
     recording: str

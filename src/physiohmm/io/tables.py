@@ -62,7 +62,7 @@ class Table:
                 line, f"a stray quotation mark or an overlong cell ({error})"
             ) from None
 
-    def numbers(self, columns: Sequence[int], *, pad: bool = True) -> "Floats":
+    def numbers(self, columns: Sequence[int], *, pad: bool = True) -> Floats:
         """(rows, columns), NaN where a cell is blank."""
         import numpy as np  # The Snakefile reads tables too, and must start quickly.
 

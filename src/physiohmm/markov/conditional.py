@@ -12,7 +12,6 @@ from physiohmm.markov.expectation import expected_counts
 from physiohmm.markov.model import Counts, HiddenModel
 from physiohmm.markov.probability import from_logits, logit_gradient, to_logits
 from physiohmm.markov.training import (
-    Model,
     Run,
     StopReason,
     count_steps,
@@ -21,7 +20,7 @@ from physiohmm.markov.training import (
 )
 
 
-def conditional_training(
+def conditional_training[Model: HiddenModel](
     starts: Sequence[Model],
     sequences: Sequences,
     max_iterations: int = 100,
@@ -71,7 +70,7 @@ def conditional_objective(model: HiddenModel, labelled: Sequence[Batch]) -> tupl
     (free_likelihood,), (free_counts,) = expected_counts(
         [model], [replace(b, allowed=None) for b in labelled]
     )
-    excess = Counts(*map(np.subtract, clamped_counts, free_counts))
+    excess = Counts(*map(np.subtract, clamped_counts, free_counts, strict=True))
     gradients = [
         logit_gradient(model.initial, excess.initial),
         logit_gradient(model.transitions, excess.transitions),
@@ -85,7 +84,7 @@ def free_parameters(model: HiddenModel) -> Floats:
     return np.concatenate([*chain, model.emissions.free_parameters()])
 
 
-def with_free_parameters(model: Model, vector: Floats) -> Model:
+def with_free_parameters[Model: HiddenModel](model: Model, vector: Floats) -> Model:
     entries, arcs = model.initial > 0, model.transitions > 0
     initial, transitions, emissions = np.split(vector, np.cumsum([entries.sum(), arcs.sum()]))
     return replace(
@@ -96,7 +95,7 @@ def with_free_parameters(model: Model, vector: Floats) -> Model:
     )
 
 
-def _run_lbfgs(
+def _run_lbfgs[Model: HiddenModel](
     start: Model, labelled: list[Batch], max_iterations: int, min_gain: float, penalty: float
 ) -> Run[Model]:
     from scipy.optimize import minimize

@@ -26,7 +26,7 @@ class StayArcs:
     slot or ends, so a step costs time in proportion to the number of slots.
     """
 
-    def __init__(self, group: Sequence["DurationHMM"], semiring: Semiring) -> None:
+    def __init__(self, group: Sequence[DurationHMM], semiring: Semiring) -> None:
         hazards = slot_hazards(np.stack([model.stays.hazards for model in group])).swapaxes(1, 2)
         self.leavable = np.stack([np.diag(model.transitions) == 0 for model in group])
         hazards = hazards * self.leavable[:, None]

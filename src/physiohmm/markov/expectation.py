@@ -50,7 +50,11 @@ def expected_counts(
         likelihoods[numbers] += logs
         for number, *model_counts in zip(numbers, *counts, strict=True):
             totals[number] = Counts(
-                *(map(np.add, totals[number], model_counts) if number in totals else model_counts)
+                *(
+                    map(np.add, totals[number], model_counts, strict=True)
+                    if number in totals
+                    else model_counts
+                )
             )
     return likelihoods, [totals[number] for number in range(len(models))]
 

@@ -211,7 +211,7 @@ def _as_floats(item: Any, name: str) -> Floats:
         if array.dtype == object and hasattr(item, "isna"):  # pandas.NA is no float.
             array = np.where(item.isna(), np.nan, array)
         values = array.astype(float) if array.dtype.kind in "biufO" else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = None
     if values is None:
         raise ValueError(f"{name} must hold only numbers, in rows of equal length")

@@ -4,24 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
-from typing import Generic, Self
+from typing import Any, Self
 
 import numpy as np
 
 from physiohmm.arrays import Floats
+from physiohmm.markov.arcs import Arcs
 from physiohmm.markov.lanes import LaneIndex, time_first
 from physiohmm.markov.probability import NEGLIGIBLE
 from physiohmm.markov.scan import Scan
 from physiohmm.markov.semiring import SCALED
 from physiohmm.markov.transfer import LaneStarts, lane_starts
-from physiohmm.markov.trellis import ArcsT, Trellis
+from physiohmm.markov.trellis import Trellis
 
 # What underflows is below this, which must be negligible beside what a checkpoint keeps.
 _UNDERFLOW = 1e-305
 _SMALLEST_SCALED_TOTAL = 1e-200
 
 
-class Forward(Generic[ArcsT]):
+class Forward[ArcsT: Arcs]:
     """The forward pass. It raises FloatingPointError if scaled weights would underflow.
 
     Unless the chain `forgets` its start soon, no guesses are tried where transfer matrices pay.
@@ -119,7 +120,7 @@ class Forward(Generic[ArcsT]):
 
 
 @dataclass(frozen=True)
-class Smoothed(Generic[ArcsT]):
+class Smoothed[ArcsT: Arcs]:
     """The result of forward-backward.
 
     `posteriors` are state probabilities. An arc's probability is `filtered` before it, times its
@@ -138,7 +139,7 @@ class Smoothed(Generic[ArcsT]):
         return trellis.lanes.neighbours(self.forward.filtered, self.arriving)
 
 
-def smooth(forward: Forward[ArcsT], by_time: bool = True) -> Smoothed[ArcsT]:
+def smooth[ArcsT: Arcs](forward: Forward[ArcsT], by_time: bool = True) -> Smoothed[ArcsT]:
     """Run the backward pass for expected counts. `by_time` makes each time step contiguous."""
     lanes, semiring = forward.trellis.lanes, forward.trellis.semiring
     weights = forward.trellis.scratch("posteriors", by_time)
@@ -148,14 +149,14 @@ def smooth(forward: Forward[ArcsT], by_time: bool = True) -> Smoothed[ArcsT]:
     return Smoothed(forward, semiring.probabilities(weights), arriving)
 
 
-def posteriors(forward: Forward[ArcsT]) -> Floats:
+def posteriors(forward: Forward[Any]) -> Floats:
     """Run the backward pass for the state probabilities (models, states, depth, width) alone."""
     weights = forward.trellis.scratch("posteriors")
     _run_backward(forward, time_first(weights), None)
     return without_jumps(forward.trellis.semiring.probabilities(weights), forward)
 
 
-def without_jumps(probabilities: Floats, forward: Forward[ArcsT]) -> Floats:
+def without_jumps(probabilities: Floats, forward: Forward[Any]) -> Floats:
     """Set to zero, in place, what the floor may have given to states that cannot be reached."""
     if forward.reached_floor:
         probabilities *= probabilities > 2 * forward.jumps
@@ -163,7 +164,7 @@ def without_jumps(probabilities: Floats, forward: Forward[ArcsT]) -> Floats:
 
 
 def _run_backward(
-    forward: Forward[ArcsT], posteriors: Floats | None, arriving: Floats | None
+    forward: Forward[Any], posteriors: Floats | None, arriving: Floats | None
 ) -> None:
     """Fill the arrays (depth, models, states, width) that are given, and check the jumps."""
     trellis = forward.trellis

@@ -56,7 +56,7 @@ class LogisticProblem:
             if (gain := (step[free] * gradient).sum()) < _TOLERANCE:
                 return np.asarray(weights + step)
             # The curvature costs far more than a step, so it is kept while the steps shrink fast.
-            is_stale, last_gain = gain > last_gain / 2, gain
+            is_stale, last_gain = bool(gain > last_gain / 2), float(gain)
             for _ in range(_MOST_HALVINGS):
                 if (trial := evaluated(weights + step))[0] >= objective:
                     break

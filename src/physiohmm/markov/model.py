@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from physiohmm.markov.probability import log_prior, reestimated
 from physiohmm.markov.semiring import Semiring
 from physiohmm.markov.topology import connectedness
 from physiohmm.markov.trellis import Trellis
-
-Result = TypeVar("Result")
 
 _MAX_SAMPLED_CELLS = 50_000_000
 # About how many steps a chain takes to forget its start, by how its states are connected.
@@ -354,7 +352,7 @@ class HiddenModel(ABC):
         return batches(self.emissions, sequences, allowed, self.n_states, cells, workload)
 
     @classmethod
-    def run_forward(
+    def run_forward[Result](
         cls,
         group: Sequence[Self],
         batch: Batch,
@@ -425,7 +423,7 @@ class HiddenModel(ABC):
         return connectedness(self.transitions > 0)
 
     @classmethod
-    def _try_in_turn(
+    def _try_in_turn[Result](
         cls,
         group: Sequence[Self],
         batch: Batch,

@@ -35,11 +35,11 @@ class Workload:
     cells: float
     mixing: float
 
-    def times(self, factor: float) -> "Workload":
+    def times(self, factor: float) -> Workload:
         """The workload if every step costs this many times as much."""
         return replace(self, cells=factor * self.cells)
 
-    def of_viterbi(self, arcs_per_state: float) -> "Workload":
+    def of_viterbi(self, arcs_per_state: float) -> Workload:
         """The workload in max-plus, which forgets sooner but has no BLAS to help it."""
         cells = self.cells * max(0.6, arcs_per_state / 4)
         return replace(self, cells=cells, mixing=self.mixing / 2)

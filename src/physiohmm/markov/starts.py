@@ -5,7 +5,6 @@ Paths come from `equal_cuts`, from `clustered`, or from the `viterbi` of a model
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from physiohmm.markov.probability import normalised
 from physiohmm.markov.stays import Law, StayLaw, StayTable
 from physiohmm.markov.topology import Topology
 
-Family = TypeVar("Family", bound=Emissions)
 Paths = Sequence[Integers]
 
 _MAX_CLUSTERED = 5_000
@@ -313,7 +311,7 @@ def _final(topology: Topology) -> Booleans | None:
     return None if topology.exits.all() else topology.exits
 
 
-def _fitted(blank: Family, sequences: Sequences, states: Integers) -> Family:
+def _fitted[Family: Emissions](blank: Family, sequences: Sequences, states: Integers) -> Family:
     rows = blank.encode(sequences)
     members = (rows[..., states == state] for state in range(blank.n_states))
     statistics = [

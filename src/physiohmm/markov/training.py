@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from physiohmm.markov.batches import Allowed, Sequences, lengths_of
 from physiohmm.markov.expectation import expected_counts, training_batches
 from physiohmm.markov.model import Counts, HiddenModel, ImpossibleSequenceError
 
-Model = TypeVar("Model", bound=HiddenModel)
 StopReason = Literal["converged", "capped", "stalled", "impossible"]
 
 # A state that explains fewer steps than this is reported as starved.
@@ -23,7 +22,7 @@ _SMALL_GAIN = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Run(Generic[Model]):
+class Run[Model: HiddenModel]:
     """The result of training from one start.
 
     Attributes
@@ -57,7 +56,7 @@ class Run(Generic[Model]):
         return float(self.history[-1])
 
 
-def baum_welch(
+def baum_welch[Model: HiddenModel](
     starts: Sequence[Model],
     sequences: Sequences,
     max_iterations: int = 100,
@@ -106,7 +105,7 @@ def baum_welch(
     return [runs[number] for number in range(len(models))]
 
 
-def viterbi_training(
+def viterbi_training[Model: HiddenModel](
     starts: Sequence[Model],
     sequences: Sequences,
     max_iterations: int = 100,
@@ -151,7 +150,7 @@ def viterbi_training(
     ]
 
 
-def best_run(runs: Sequence[Run[Model]]) -> Run[Model]:
+def best_run[Model: HiddenModel](runs: Sequence[Run[Model]]) -> Run[Model]:
     """Choose the run with the highest training objective.
 
     Parameters
@@ -175,7 +174,7 @@ def best_run(runs: Sequence[Run[Model]]) -> Run[Model]:
     return best
 
 
-def prepare_starts(
+def prepare_starts[Model: HiddenModel](
     starts: Sequence[Model], sequences: Sequences, max_iterations: int, tolerance: float
 ) -> list[Model]:
     """Check a trainer's arguments, and give the emissions the scale of the data."""
@@ -194,7 +193,7 @@ def starved_states(counts: Counts) -> tuple[int, ...]:
     return tuple(np.flatnonzero(counts.occupancy < STARVED).tolist())
 
 
-def _run_em(
+def _run_em[Model: HiddenModel](
     models: list[Model],
     e_step: Callable[..., tuple[Floats, list[Counts]]],
     max_iterations: int,

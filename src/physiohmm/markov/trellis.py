@@ -1,7 +1,7 @@
 """All paths through a batch of sequences, and the steps that carry weights along them."""
 
 from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -10,11 +10,9 @@ from physiohmm.markov.arcs import Arcs
 from physiohmm.markov.lanes import LaneIndex, Lanes
 from physiohmm.markov.semiring import Semiring
 
-ArcsT = TypeVar("ArcsT", bound=Arcs, covariant=True)
-
 
 @dataclass(frozen=True)
-class Trellis(Generic[ArcsT]):
+class Trellis[ArcsT: Arcs]:
     """Every path through a batch of sequences, for several models at once.
 
     `nodes` (models, states, depth, width) weighs each state at each step. `offsets`

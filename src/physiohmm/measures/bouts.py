@@ -33,7 +33,7 @@ class Bouts:
     censored: Booleans
 
     @classmethod
-    def of(cls, paths: Integers, n_stages: int) -> "Bouts":
+    def of(cls, paths: Integers, n_stages: int) -> Bouts:
         """From (paths, epochs) stages, with -1 for unscored."""
         joined = np.pad(paths, ((0, 0), (0, 1)), constant_values=-1).ravel()
         edges = np.r_[0, 1 + np.flatnonzero(joined[1:] != joined[:-1])]

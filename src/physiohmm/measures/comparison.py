@@ -35,7 +35,7 @@ class Measured:
     errors: Floats
 
     @classmethod
-    def of(cls, measures: Measures) -> "Measured":
+    def of(cls, measures: Measures) -> Measured:
         known = list(map(defined, measures.values()))
         n_draws = min(len(next(iter(measures.values()))), IMPUTATIONS)
         draws = np.array([np.resize(values, n_draws) for values in known]).T
@@ -43,10 +43,10 @@ class Measured:
         return cls(means, (draws - draws.mean(axis=0)).astype(np.float32))
 
     @classmethod
-    def empty(cls) -> "Measured":
+    def empty(cls) -> Measured:
         return cls({}, np.empty((1, 0), np.float32))
 
-    def with_summary(self, summary: Mapping[str, float]) -> "Measured":
+    def with_summary(self, summary: Mapping[str, float]) -> Measured:
         """With further measures, which are the same in every path."""
         errors = np.pad(self.errors, ((0, 0), (0, len(summary))))
         return Measured(self.means | dict(summary), errors)

@@ -45,7 +45,7 @@ class Heartbeats:
     unusable: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
     @classmethod
-    def of(cls, marks: Annotations, unusable: Floats) -> "Heartbeats":
+    def of(cls, marks: Annotations, unusable: Floats) -> Heartbeats:
         """Of labelled beats. A mark with no label, such as ventricular flutter, is unusable too."""
         is_beat, ends = marks.labels >= 0, marks.onsets + marks.durations
         spans = np.vstack([unusable, np.column_stack([marks.onsets, ends])[~is_beat]])
@@ -97,7 +97,7 @@ def rhythm_summary(beats: Heartbeats) -> dict[str, float]:
     by_minute = heart_rates(beats, 60.0)
     pauses = beats.rr[_pauses(beats)]
     summary = {
-        "mean_heart_rate": ratio(np.array(60 * len(rr)), rr.sum()),
+        "mean_heart_rate": ratio(np.array(60 * len(rr)), np.array(rr.sum())),
         "min_heart_rate": np.fmin.reduce(by_minute, initial=np.nan),
         "max_heart_rate": np.fmax.reduce(by_minute, initial=np.nan),
         "pauses": len(pauses),
@@ -127,7 +127,7 @@ def heart_rates(beats: Heartbeats, step: float) -> Floats:
     return np.where(seconds >= step / 2, ratio(60 * counts, seconds), np.nan)
 
 
-def findings(beats: Heartbeats) -> "pd.DataFrame":
+def findings(beats: Heartbeats) -> pd.DataFrame:
     """A row for each pause, couplet and run, in the order of time.
 
     Returns

@@ -52,7 +52,7 @@ def hrv(
     return _measured(beats.times, beats.normal & allowed, allowed)
 
 
-def hrv_table(beats: Heartbeats, excluded: Floats | None = None) -> "pd.DataFrame":
+def hrv_table(beats: Heartbeats, excluded: Floats | None = None) -> pd.DataFrame:
     """`hrv` of the whole recording in the first row, and then of each five minutes.
 
     Each row has its `onset` and `duration` in seconds. The last may be shorter.
@@ -87,9 +87,9 @@ def _measured(times: Floats, normal: Booleans, allowed: Booleans) -> dict[str, f
     rr = 1000 * np.diff(times)
     nn, pairs = rr[normal], normal[:-1] & normal[1:]
     values = dict.fromkeys(AMOUNTS, 0.0) | dict.fromkeys(MEASURES, np.nan)
-    values |= {"nn_seconds": nn.sum() / 1000, "nn_intervals": len(nn)}
-    if values["nn_seconds"] >= max(_LEAST_SECONDS, _LEAST_SHARE * rr[allowed].sum() / 1000):
-        values |= {"mean_nn": nn.mean(), "sdnn": nn.std(ddof=1)}
+    values |= {"nn_seconds": float(nn.sum()) / 1000, "nn_intervals": len(nn)}
+    if values["nn_seconds"] >= max(_LEAST_SECONDS, _LEAST_SHARE * float(rr[allowed].sum()) / 1000):
+        values |= {"mean_nn": float(nn.mean()), "sdnn": float(nn.std(ddof=1))}
         if pairs.sum() >= _FEWEST_PAIRS:
             values |= _successive(rr[:-1][pairs], rr[1:][pairs])
         values |= _spectral(times, normal, allowed)

@@ -43,7 +43,7 @@ class Night:
         stages: StageSet,
         lights: Lights,
         before: int | None = None,
-    ) -> "Night":
+    ) -> Night:
         """Cut `paths` (paths, epochs) to the lights.
 
         Time in bed before the first of the `epochs` gets the stage `before`, or is unscored.

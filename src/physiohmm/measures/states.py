@@ -50,7 +50,9 @@ class StateCounts:
         summary = {
             "state": self._states,
             "share": ratio(epochs.sum(axis=0), epochs.sum()),
-            "top_subject": np.where(epochs.any(axis=0), np.array(subjects, object)[top], None),
+            "top_subject": np.where(
+                epochs.any(axis=0), np.array(subjects, object)[top], np.array(None)
+            ),
             "top_subject_share": top_share,
             "personal": top_share > np.maximum(0.5, 2 * fair_share),
             "recurrence_starts": starts,

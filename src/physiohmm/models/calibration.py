@@ -59,7 +59,7 @@ class Calibration:
     biases: Floats
 
     @classmethod
-    def of(cls, opinions: Opinions, weights: Floats) -> "Calibration":
+    def of(cls, opinions: Opinions, weights: Floats) -> Calibration:
         """With these `weights` (opinions,) whatever is lost, and no biases."""
         log_weights = np.zeros((opinions.conditions.shape[1], len(weights)))
         log_weights[0] = np.log(weights)

@@ -62,7 +62,7 @@ class ConditionalChain(Chain[ClassifierScores]):
     linear_weight: float
 
     @classmethod
-    def of(cls, n_labels: int, network_weight: float = 0.0) -> "ConditionalChain":
+    def of(cls, n_labels: int, network_weight: float = 0.0) -> ConditionalChain:
         """An untrained chain."""
         return cls(_counted([], n_labels), network_weight, np.zeros(n_labels), 0.0)
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -13,16 +13,12 @@ from physiohmm.errors import InputError
 from physiohmm.markov import HiddenModel, ImpossibleSequenceError, MealyHMM, Scores
 from physiohmm.models.curves import TrainingCurve
 from physiohmm.models.settings import ModelSettings
-from physiohmm.models.training_set import Input, TrainingSet
+from physiohmm.models.training_set import TrainingSet
 from physiohmm.models.transitions import NamedChain
-
-Settings = TypeVar("Settings", bound=ModelSettings)
-Prepared = TypeVar("Prepared")
-Part = TypeVar("Part")
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(ABC, Generic[Settings, Input, Prepared, Part]):
+class Estimator[Settings: ModelSettings, Input, Prepared, Part](ABC):
     """Learns to label the steps of sequences.
 
     `fit` chains `prepare`, `train_part` and `combine`, which a study runs as separate jobs. The
@@ -182,7 +178,9 @@ class Lattice:
         return self.state_labels[states]
 
 
-class ChainEstimator(Estimator[Settings, Input, Prepared, Part]):
+class ChainEstimator[Settings: ModelSettings, Input, Prepared, Part](
+    Estimator[Settings, Input, Prepared, Part]
+):
     """An estimator whose labels follow a Markov chain."""
 
     @abstractmethod
@@ -201,7 +199,7 @@ class ChainEstimator(Estimator[Settings, Input, Prepared, Part]):
         return self.lattice(sequence).sample(n_paths, rng)
 
 
-class AssembledEstimator(Estimator[Settings, Input, None, None]):
+class AssembledEstimator[Settings: ModelSettings, Input](Estimator[Settings, Input, None, None]):
     """An estimator that is put together from finished parts, and so has no steps of training."""
 
     def prepare(self, data: TrainingSet[Input], rng: np.random.Generator) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,12 +13,10 @@ from physiohmm.io.archive import stored
 from physiohmm.markov import HMM, Scores, starts
 from physiohmm.markov.topology import Topology
 from physiohmm.models.curves import TrainingCurve
-from physiohmm.models.estimator import ChainEstimator, Lattice, Prepared, Settings
-from physiohmm.models.training_set import Input, TrainingSet
+from physiohmm.models.estimator import ChainEstimator, Lattice
+from physiohmm.models.settings import ModelSettings
+from physiohmm.models.training_set import TrainingSet
 from physiohmm.models.transitions import NamedChain, stationary_chain
-
-Output = TypeVar("Output")
-Member = TypeVar("Member")
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class ClassifierFit:
     defaults: dict[str, object] = field(default_factory=dict)
 
 
-class Classifier(ABC, Generic[Settings, Input, Output, Prepared, Member]):
+class Classifier[Settings: ModelSettings, Input, Output, Prepared, Member](ABC):
     """Sequences in, log-scores out. It is trained in the three steps of an `Estimator`."""
 
     @abstractmethod
@@ -65,7 +63,7 @@ class Classifier(ABC, Generic[Settings, Input, Output, Prepared, Member]):
         """A clause without its subject, as in "averaged four networks"."""
 
 
-class Chain(ABC, Generic[Output]):
+class Chain[Output](ABC):
     """Turns a classifier's scores into a distribution over paths."""
 
     @abstractmethod
@@ -109,7 +107,7 @@ class CountedChain(Chain[Floats]):
     weight: float
 
     @classmethod
-    def of(cls, topology: Topology, n_labels: int, weight: float) -> "CountedChain":
+    def of(cls, topology: Topology, n_labels: int, weight: float) -> CountedChain:
         """An untrained chain, in which all of the topology's transitions are equally likely."""
         unlabelled = [np.full(1, -1)]
         hmm = starts.hmm_from_paths(unlabelled, topology, Scores(topology.n_states))
@@ -145,9 +143,8 @@ class CountedChain(Chain[Floats]):
 
 @stored
 @dataclass(eq=False, repr=False)
-class HybridEstimator(
+class HybridEstimator[Settings: ModelSettings, Input, Output](
     ChainEstimator[Settings, Input, tuple[Any, Sequence[Integers]], Any],
-    Generic[Settings, Input, Output],
 ):
     """A classifier with a chain. What the classifier prepares and trains is its own affair.
 

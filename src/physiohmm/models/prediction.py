@@ -34,7 +34,7 @@ class Prediction:
     columns: dict[str, Array] = field(default_factory=dict)
     details: dict[str, Array] = field(default_factory=dict)
 
-    def to_data_frame(self, references: Integers | None = None) -> "pd.DataFrame":
+    def to_data_frame(self, references: Integers | None = None) -> pd.DataFrame:
         """The table of predictions; given each row's reference label or -1, with those too."""
         import pandas as pd
 

@@ -6,7 +6,7 @@ A setting left at None is filled in by the task, from the amount of training dat
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -76,7 +76,7 @@ class ModelSettings(Checked):
         """The names of the study's models that it is made of."""
         return ()
 
-    def recording_fault(self, facts: "Facts") -> str | None:
+    def recording_fault(self, facts: Facts) -> str | None:
         """Why a recording that is otherwise sound does not suit this model, if so."""
         return None
 
@@ -92,10 +92,7 @@ class ModelSettings(Checked):
         return [self.model_copy(update=dict(zip(lists, c, strict=True))) for c in combinations]
 
 
-Kind = TypeVar("Kind", bound=type[ModelSettings])
-
-
-def register_kind(cls: Kind) -> Kind:
+def register_kind[Kind: type[ModelSettings]](cls: Kind) -> Kind:
     """Make a settings class available under the default of its field `kind`."""
     settings: type[ModelSettings] = cls
     KINDS.add(settings.model_fields["kind"].default, cls, cls.__module__)
@@ -129,7 +126,7 @@ class Trained(ModelSettings):
     def needs(self) -> set[str]:
         return {"amplitude"} if self.amplitude == "absolute" else set()
 
-    def recording_fault(self, facts: "Facts") -> str | None:
+    def recording_fault(self, facts: Facts) -> str | None:
         faults = [channel.amplitude_fault for channel in facts.quality if channel.amplitude_fault]
         if faults and self.amplitude == "absolute":
             return f"{faults[-1]}, since a model has `amplitude: absolute`"
@@ -178,17 +175,15 @@ class Generative(Trained):
         states = len(self.topology) if isinstance(self.topology, list) else self.states or 2
         return n_groups * (max(states) if isinstance(states, list) else states)
 
-    def defaults(self, problem: "TrainingProblem") -> dict[str, object]:
+    def defaults(self, problem: TrainingProblem) -> dict[str, object]:
         """Values for this kind's own settings, where neither the user nor the task has set any."""
         return {}
 
-    def initial_model(
-        self, problem: "TrainingProblem", rng: "np.random.Generator"
-    ) -> "HiddenModel":
+    def initial_model(self, problem: TrainingProblem, rng: np.random.Generator) -> HiddenModel:
         """One random start for training. Every setting has its value by then."""
         raise NotImplementedError
 
-    def describe_emissions(self, model: "HiddenModel", observed: str) -> str:
+    def describe_emissions(self, model: HiddenModel, observed: str) -> str:
         """A clause for the report's methods, given a phrase for what was `observed`."""
         return f"each with {self.kind} emissions over {observed}"
 
@@ -215,7 +210,7 @@ class Quantized(Generative):
     quantizer: Literal["kmeans", "lvq"] = "kmeans"
     """`lvq` goes on to move the k-means codewords so that they separate the labels."""
 
-    def describe_emissions(self, model: "HiddenModel", observed: str) -> str:
+    def describe_emissions(self, model: HiddenModel, observed: str) -> str:
         return f"each emitting {observed}"
 
 

@@ -3,22 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from physiohmm.arrays import Array, Floats, Integers
 from physiohmm.io.archive import stored
 
-Input = TypeVar("Input")
-Item = TypeVar("Item")
-
 _MOST_ROWS = 200_000
 
 
 @stored
 @dataclass(frozen=True, eq=False)
-class TrainingSet(Generic[Input]):
+class TrainingSet[Input]:
     """Sequences with a label for each step.
 
     Attributes
@@ -41,7 +38,7 @@ class TrainingSet(Generic[Input]):
     names: tuple[str, ...]
     groups: Sequence[str] | None = None
     trusted: Sequence[Array] | None = None
-    augmented: "TrainingSet[Input] | None" = None
+    augmented: TrainingSet[Input] | None = None
 
     @property
     def n_labelled(self) -> int:
@@ -67,7 +64,7 @@ class TrainingSet(Generic[Input]):
 
     def with_augmented(
         self, convert: Callable[[Input], Input] = lambda sequence: sequence
-    ) -> "TrainingSet[Input]":
+    ) -> TrainingSet[Input]:
         """One set in memory, of the sequences and their altered copies, each after `convert`."""
         sets = [self, *([self.augmented] if self.augmented else [])]
         return TrainingSet(
@@ -95,7 +92,7 @@ class TrainingSet(Generic[Input]):
 
 
 @dataclass(frozen=True)
-class Mapped(Sequence[Item]):
+class Mapped[Item](Sequence[Item]):
     """`function` of each item, computed on every access so that a cohort is never held twice."""
 
     function: Callable[[Any], Item]

@@ -21,14 +21,14 @@ class NamedChain:
     shares: Floats
     transitions: Floats
 
-    def merged(self, owners: Integers, names: Sequence[str]) -> "NamedChain":
+    def merged(self, owners: Integers, names: Sequence[str]) -> NamedChain:
         """The chain between groups of states, where `owners` (states,) indexes `names`."""
         members = np.eye(len(names))[owners]
         flows = members.T @ (self.shares[:, None] * self.transitions) @ members
         totals = flows.sum(axis=1, keepdims=True)
         return NamedChain(names, self.shares @ members, flows / np.where(totals > 0, totals, 1))
 
-    def to_data_frame(self) -> "pd.DataFrame":
+    def to_data_frame(self) -> pd.DataFrame:
         """The transitions, without the states that are never visited."""
         import pandas as pd
 

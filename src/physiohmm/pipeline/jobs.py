@@ -7,15 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from physiohmm.errors import InputError
 from physiohmm.io import archive
 from physiohmm.io.atomic import replacing
 from physiohmm.pipeline.fingerprints import checksum, key
 from physiohmm.pipeline.startup import tune_memory
-
-Result = TypeVar("Result")
 
 FAULT = "FAULT "
 EARLIER = ".earlier.npz"
@@ -28,7 +25,9 @@ def store(path: Path | str, value: object) -> None:
         archive.save(draft, value)
 
 
-def reused(output: str, stamp: str, inputs: Iterable[str], compute: Callable[[], Result]) -> Result:
+def reused[Result](
+    output: str, stamp: str, inputs: Iterable[str], compute: Callable[[], Result]
+) -> Result:
     """What `compute` gives; or its earlier result, if the jobs before gave the same bytes again.
 
     Snakemake reruns everything after a job that reruns. This saves the training when, say, an edit

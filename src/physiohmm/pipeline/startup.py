@@ -17,7 +17,7 @@ def tune_memory() -> None:
     atexit.register(gc.freeze)  # Nor need it collect anything as it exits.
 
 
-def job_settings(values: dict[str, Any]) -> "StudySettings":
+def job_settings(values: dict[str, Any]) -> StudySettings:
     """Unpickle a study's settings, which Snakemake does before a job's script begins."""
     tune_memory()
     from physiohmm.pipeline.settings import StudySettings

@@ -77,7 +77,7 @@ class Run:
     workflow : snakemake.workflow.Workflow
     """
 
-    active: ClassVar["Run | None"] = None  # The run that has begun in this process, until it ends.
+    active: ClassVar[Run | None] = None  # The run that has begun in this process, until it ends.
 
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
         name_python_for_the_shell()

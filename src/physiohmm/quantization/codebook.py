@@ -32,7 +32,7 @@ class Codebook:
         """(codewords, codewords) Gaussian-kernel similarity, from 1 on the diagonal to 0."""
         distances = self.distances(self.vectors)
         step = np.median(np.sort(distances, axis=1)[:, :2].max(axis=1))
-        return np.asarray(np.exp(-distances / max(_KERNEL_WIDTH * step, 1e-300)))
+        return np.asarray(np.exp(-distances / max(_KERNEL_WIDTH * float(step), 1e-300)))
 
     def distances(self, values: Floats) -> Floats:
         """(n, codewords) squared distances."""

@@ -31,7 +31,7 @@ class Describable(Protocol):
 
     def describe_inputs(self) -> str: ...
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None: ...
+    def write_details(self, document: Document, data: ReportData, name: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class ModelResults:
     outcomes: Callable[[], list[Outcome]]
     scores: dict[str, float | None]
     origin: str | None = None
-    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     sweep: str | None = None
     swept: Mapping[str, Any] = field(default_factory=dict)
 

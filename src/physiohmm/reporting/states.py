@@ -90,7 +90,7 @@ def _draw_shares(
     shares = 100 * np.nan_to_num(ratio(epochs, epochs.sum(axis=axis, keepdims=True)))
     most = 100 if axis else shares.max()
     image = axes.imshow(
-        shares, cmap="Blues", vmin=0, vmax=most, interpolation="none", aspect="auto"
+        shares, cmap="Blues", vmin=0, vmax=float(most), interpolation="none", aspect="auto"
     )
     axes.figure.colorbar(image, aspect=30, pad=0.02)
     name_ticks(axes, columns, rows, 12)

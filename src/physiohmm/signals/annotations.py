@@ -1,5 +1,7 @@
 """Labelled time: epochs, beats, waves or segments."""
 
+from __future__ import annotations  # For `inspect.signature`, as some imports are deferred.
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -54,7 +56,7 @@ class Annotations:
         """The name of each index in `labels` (n,), and None for -1."""
         return np.asarray(np.array([*self.names, None], dtype=object)[labels])
 
-    def to_data_frame(self) -> "pd.DataFrame":
+    def to_data_frame(self) -> pd.DataFrame:
         """A row for each stretch, with the columns `onset`, `duration` and `label`."""
         import pandas as pd
 

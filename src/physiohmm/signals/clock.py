@@ -16,12 +16,12 @@ class ClockTime:
     date: datetime.date | None = None
 
     @classmethod
-    def of(cls, moment: datetime.datetime, later: float = 0.0) -> "ClockTime":
+    def of(cls, moment: datetime.datetime, later: float = 0.0) -> ClockTime:
         """A moment, or so many seconds `later`."""
         seconds = 3600 * moment.hour + 60 * moment.minute + moment.second + moment.microsecond / 1e6
         return cls(seconds + later, moment.date())
 
-    def seconds_after(self, other: "ClockTime") -> float:
+    def seconds_after(self, other: ClockTime) -> float:
         """Without both dates, the two are taken to lie within 12 hours of each other."""
         difference = self.seconds - other.seconds
         if self.date is None or other.date is None:

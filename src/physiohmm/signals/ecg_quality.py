@@ -61,7 +61,9 @@ def noisy_spans(ecg: Floats) -> Integers:
     # The other signs only speak for an ECG, so they are needed only if the beats leave doubt.
     if _strongest_run(np.concatenate([evidence for evidence, _ in judged])) <= switch_cost:
         return np.empty((0, 2), int)
-    evidence = np.concatenate(list(map(_with_other_signs, blocks, *zip(*judged, strict=True))))
+    evidence = np.concatenate(
+        list(map(_with_other_signs, blocks, *zip(*judged, strict=True), strict=True))
+    )
     noisy = faulty_windows(evidence, switch_cost)
     # Noise reaches into the windows beside it, too briefly to be seen there.
     spans = runs(np.convolve(noisy, [1, 1, 1])[1:-1] > 0)

@@ -35,7 +35,7 @@ class Filter:
     lead: int
 
     @classmethod
-    def of(cls, kernel: Floats, down: int = 1, up: int = 1) -> "Filter":
+    def of(cls, kernel: Floats, down: int = 1, up: int = 1) -> Filter:
         """Convolution with a centred `kernel` (taps,), giving `up` outputs for `down` inputs.
 
         As in `scipy.signal.upfirdn`, the kernel has `up` taps from one input to the next.
@@ -50,7 +50,7 @@ class Filter:
         return cls(matrix, blocks * down, -int(inputs[first]))
 
     @classmethod
-    def smoothing(cls, kernel: Floats, down: int = 1, up: int = 1) -> "Filter":
+    def smoothing(cls, kernel: Floats, down: int = 1, up: int = 1) -> Filter:
         """As `of`, with each output's weights scaled to a sum of 1, so that a constant stays."""
         plain = cls.of(kernel, down, up)
         matrix = plain.matrix / plain.matrix.sum(axis=0, dtype=float)

@@ -75,7 +75,7 @@ class Recording:
     hypnogram: Annotations | None = None
 
     @classmethod
-    def of_beats(cls, beats: Floats, epoch: float) -> "Recording":
+    def of_beats(cls, beats: Floats, epoch: float) -> Recording:
         """Without a signal, the last epoch is the one in which the last beat falls."""
         return cls(math.ceil(beats[-1] / epoch) * epoch, beats=beats)
 

@@ -15,7 +15,7 @@ class Spectra:
     frequencies: Floats
     density: Floats
 
-    def between(self, low: float, high: float) -> "Spectra":
+    def between(self, low: float, high: float) -> Spectra:
         """The bins from `low` to `high`, both included."""
         inside = (self.frequencies >= low - 1e-9) & (self.frequencies <= high + 1e-9)
         return Spectra(self.frequencies[inside], self.density[:, inside])

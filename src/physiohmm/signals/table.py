@@ -36,7 +36,7 @@ class Staging:
     probabilities: Floats | None = None
     notes: tuple[str, ...] = ()
 
-    def on(self, onsets: Floats) -> "Staging":
+    def on(self, onsets: Floats) -> Staging:
         """Only these of its epochs."""
         rows = self.onsets.searchsorted(onsets - 1e-6)
         probabilities = None if self.probabilities is None else self.probabilities[rows]
@@ -67,7 +67,7 @@ class FeatureTable:
     def __repr__(self) -> str:
         return f"<FeatureTable | {len(self.onsets):,} epochs, {len(self.names)} features>"
 
-    def cut(self, kept: slice) -> "FeatureTable":
+    def cut(self, kept: slice) -> FeatureTable:
         """Only the epochs in `kept`."""
         picture = None if self.spectrogram is None else self.spectrogram[kept]
         onsets, values = self.onsets[kept], self.values[kept]
@@ -77,7 +77,7 @@ class FeatureTable:
         """(epochs, names) the named features, in that order."""
         return self.values[:, list(map(self.names.index, names))]
 
-    def only(self, names: Sequence[str]) -> "FeatureTable":
+    def only(self, names: Sequence[str]) -> FeatureTable:
         """With those of the named features that it has."""
         kept = tuple(name for name in self.names if name in names)
         return (

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from physiohmm.evaluation.agreement import confusion
 from physiohmm.evaluation.summary import study_scores
 from physiohmm.io.consensus import Consensus
 from physiohmm.io.recordings import read_recording
-from physiohmm.io.records import Example, Facts, Features
+from physiohmm.io.records import Example, Facts
 from physiohmm.io.samples import Lights, Sample
 from physiohmm.io.stages import StageSet, hidden_state_set, stage_set
 from physiohmm.models.prediction import Outcome, Prediction
@@ -36,11 +36,11 @@ if TYPE_CHECKING:
     from physiohmm.measures.night import Night
     from physiohmm.reporting.page import Report
 
-Untrained = tuple[Predictor[Features, Any], TrainingSet[Any]]
+type Untrained[Features] = tuple[Predictor[Features, Any], TrainingSet[Any]]
 """A predictor whose estimator is still to be trained, and what it is to learn from."""
 
 
-class Task(ABC, Generic[Features]):
+class Task[Features](ABC):
     """One kind of labelling: its inputs, features, models, scores and report.
 
     Parameters
@@ -278,7 +278,7 @@ class Task(ABC, Generic[Features]):
             "macro_f1": metrics["macro_f1"],
         }
 
-    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         """Further tables for the whole study, by name."""
         return {}
 
@@ -289,18 +289,18 @@ class Task(ABC, Generic[Features]):
         """
         return {}
 
-    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> "Night | None":
+    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> Night | None:
         """The time in bed, if the labels are stages of sleep. `paths` is (paths, epochs)."""
         return None
 
-    def summary_by_stage(self, features: Features, night: "Night") -> dict[str, float]:
+    def summary_by_stage(self, features: Features, night: Night) -> dict[str, float]:
         """What the signals measure in each stage of a `night` that has one path."""
         return {}
 
-    def export(self, stem: Path, outcome: Outcome) -> None:
+    def export(self, stem: Path, outcome: Outcome) -> None:  # noqa: B027
         """Write predictions in the field's own format too, as `stem` with a suffix."""
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """The report's sections. By default: scores, models, methods and inputs."""
         from physiohmm.reporting.page import Report
 
@@ -308,10 +308,9 @@ class Task(ABC, Generic[Features]):
 
 
 TASKS = Registry[type[Task[Any]]]("task")
-TaskClass = TypeVar("TaskClass", bound=type[Task[Any]])
 
 
-def register_task(cls: TaskClass) -> TaskClass:
+def register_task[TaskClass: type[Task[Any]]](cls: TaskClass) -> TaskClass:
     """Make a task available under its `name`."""
     TASKS.add(cls.name, cls, cls.__module__)
     return cls

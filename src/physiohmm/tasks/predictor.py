@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from physiohmm.arrays import Floats
 from physiohmm.errors import InputError
 from physiohmm.io.archive import INLINE
-from physiohmm.io.records import Example, Features
+from physiohmm.io.records import Example
 from physiohmm.models.estimator import Estimator
 from physiohmm.models.prediction import Prediction
 from physiohmm.models.settings import Stager
@@ -20,11 +20,10 @@ if TYPE_CHECKING:
     from physiohmm.reporting.document import Document
 
 AnyEstimator = Estimator[Any, Any, Any, Any]
-Model = TypeVar("Model", bound=AnyEstimator)
 
 
 @dataclass(eq=False, repr=False)
-class Predictor(ABC, Generic[Features, Model]):
+class Predictor[Features, Model: AnyEstimator](ABC):
     """Turns a recording's features into an estimator's input, and its output into a prediction."""
 
     estimator: Model = field(metadata=INLINE)
@@ -71,7 +70,7 @@ class Predictor(ABC, Generic[Features, Model]):
         """Whether it can tell by itself that it was trained on this recording or its subject."""
         return False
 
-    def summarize(self, examples: Sequence[Example[Features]]) -> None:
+    def summarize(self, examples: Sequence[Example[Features]]) -> None:  # noqa: B027
         """After training, keep whatever `write_details` shows of the training recordings."""
 
     @property
@@ -79,7 +78,7 @@ class Predictor(ABC, Generic[Features, Model]):
         """Whether it has states of each epoch that say more than the labels do."""
         return False
 
-    def hidden_states(self, features: Features, rng: "np.random.Generator") -> Prediction:
+    def hidden_states(self, features: Features, rng: np.random.Generator) -> Prediction:
         """Like `predict`, with those states in the place of labels."""
         raise NotImplementedError
 
@@ -102,7 +101,7 @@ class Predictor(ABC, Generic[Features, Model]):
         """Sentences for the report's methods, which follow the estimator's own."""
         return ""
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         """Figures and tables of the trained model. By default, its transitions."""
         from physiohmm.reporting.chains import write_chain
 

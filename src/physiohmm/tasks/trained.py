@@ -93,7 +93,7 @@ class TrainedModel:
             archive.save(draft, replace(self, held_out={}), manifest)
 
     @staticmethod
-    def load(path: Path | str) -> "TrainedModel":
+    def load(path: Path | str) -> TrainedModel:
         """Open a model of any released format."""
         model = archive.load(path)
         if not isinstance(model, TrainedModel):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def unusable_table(outcomes: Sequence[Outcome]) -> "pd.DataFrame":
+def unusable_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """A row for each span in the predictions' `details["unusable"]`."""
     import pandas as pd
 

@@ -81,7 +81,7 @@ def fitting(setup):
     """Training and applying models in Python."""
     rows = sleep_edf_rows(setup)
     features = list(map(pd.read_parquet, rows.features))
-    labels = list(map(physiohmm.read_hypnogram, rows.annotation, features))
+    labels = list(map(physiohmm.read_hypnogram, rows.annotation, features, strict=True))
     print_heading("Model", "Fit to 15 nights, s", "To 150, s", "Ratio", "Apply to one, ms")
     models = {kind: physiohmm.SleepStager(kind) for kind in ("hybrid", "discrete", "mixture")}
     for kind, model in models.items():

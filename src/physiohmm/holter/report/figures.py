@@ -159,7 +159,7 @@ def poincare_figure(holter: Holter) -> Figure:
     axes = figure.add_axes((_LEFT * style.WIDTH / 5.6, 0.13, 3.2 / 5.6, 3.2 / 3.8))
     _scatter(axes, rr[:-1], rr[1:], pairs)
     shown = rr[holter.beats.whole]
-    limits = max(0, shown.min() - 100), min(shown.max(), 1500 * PAUSE) + 100
+    limits = max(0, float(shown.min()) - 100), min(float(shown.max()), 1500 * PAUSE) + 100
     axes.plot(limits, limits, color=style.PALE, linewidth=0.8, zorder=0)
     axes.set(xlim=limits, ylim=limits, xlabel="RR interval (ms)", ylabel="Next RR interval (ms)")
     for axis in (axes.xaxis, axes.yaxis):

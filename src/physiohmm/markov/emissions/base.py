@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,14 +92,11 @@ class Emissions(ABC):
     @classmethod
     def evidence(
         cls, group: Sequence[Self], rows: Array, lanes: Lanes, low_precision: bool = False
-    ) -> "Evidence[Self]":
+    ) -> Evidence[Self]:
         return Evidence(group, rows, lanes, low_precision)
 
 
-Family = TypeVar("Family", bound=Emissions)
-
-
-class Evidence(Generic[Family]):
+class Evidence[Family: Emissions]:
     """The emission likelihoods and statistics of several models of one shape, on one batch.
 
     This works for any family. One that can share work between the models, or between the

@@ -42,7 +42,7 @@ class Network:
         scores = outputs.astype(float).reshape(len(inputs), 1 + self.n_labels, self.n_labels)
         return log_softmax(scores[:, 0]), log_softmax(scores[:, 1:] + scores[:, :1])
 
-    def adapted(self, n_inputs: int, places: Integers, n_labels: int) -> "Network":
+    def adapted(self, n_inputs: int, places: Integers, n_labels: int) -> Network:
         """A copy to fine-tune on more inputs and coarser labels.
 
         Its own inputs are the last of `n_inputs`, and the others get weights of 0. `places`

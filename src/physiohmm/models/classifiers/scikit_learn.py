@@ -37,7 +37,7 @@ class ScikitLearn(Trained):
 
         return clone(self.template).set_params(**self.parameters)
 
-    def estimator(self, n_labels: int) -> "HybridEstimator[ScikitLearn, Floats, Floats]":
+    def estimator(self, n_labels: int) -> HybridEstimator[ScikitLearn, Floats, Floats]:
         """The classifier in front of a chain with one state for each label."""
         chain = CountedChain.of(ergodic(n_labels), n_labels, self.evidence_weight)
         return HybridEstimator(self, ScikitLearnClassifier(self.kind), chain)

@@ -94,7 +94,7 @@ class BeatsTask(Task[Beats]):
     def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
         return beat_metrics(outcomes, rng)
 
-    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         return {"unusable": unusable_table(outcomes)}
 
     def summary(self, outcome: Outcome) -> dict[str, dict[str, float]]:
@@ -114,7 +114,7 @@ class BeatsTask(Task[Beats]):
 
         write_beat_classes(f"{stem}.beats", outcome.prediction.annotations)
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         from physiohmm.tasks.beats.report import BeatsReport
 
         return BeatsReport("heartbeat classes", "beat")

@@ -73,7 +73,7 @@ def event_metrics(
     return pooled, [dict(zip(events, map(_named, row), strict=True)) for row in counts]
 
 
-def _agreement(rows: "pd.DataFrame") -> dict[str, Any]:
+def _agreement(rows: pd.DataFrame) -> dict[str, Any]:
     """Bland and Altman's, in percentage points, and how often the interval held the reference."""
     rows = rows.dropna(subset=["burden", "reference_burden"])
     errors, bounded = rows["burden"] - rows["reference_burden"], rows.dropna(subset=["low"])
@@ -98,7 +98,7 @@ def recording_burdens(outcome: Outcome) -> dict[str, dict[str, float]]:
     return measures
 
 
-def burden_table(outcomes: Sequence[Outcome]) -> "pd.DataFrame":
+def burden_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """A row for each recording and event."""
     import pandas as pd
 
@@ -124,7 +124,7 @@ def burden_table(outcomes: Sequence[Outcome]) -> "pd.DataFrame":
     return pd.DataFrame(rows)
 
 
-def episode_table(outcomes: Sequence[Outcome]) -> "pd.DataFrame":
+def episode_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """A row for each predicted episode."""
     import pandas as pd
 

@@ -161,7 +161,7 @@ class EventsTask(TabularTask):
             metrics["recordings"][outcome.recording]["events"] = scores
         return metrics | {"events": pooled}
 
-    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         from physiohmm.tasks.events.scoring import burden_table, episode_table
 
         return {"episodes": episode_table(outcomes), "burden": burden_table(outcomes)}
@@ -179,7 +179,7 @@ class EventsTask(TabularTask):
         prediction = outcome.prediction
         write_episodes(f"{stem}.events", prediction.annotations, prediction.columns["missing"])
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         from physiohmm.tasks.events.report import EventsReport
 
         return EventsReport(f"episodes of {listed(self.events)}", "step")

@@ -105,7 +105,7 @@ class HypnogramsTask(Task[Annotations]):
         assert outcome.reference is not None
         return self.sleep_period(outcome.reference).labels
 
-    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> "Night":
+    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> Night:
         """Where lights are not given, the night reaches as far as its scoring, or `trim_wake`.
 
         Wake that a long gap parts from the sleep period is not counted as in bed.
@@ -152,7 +152,7 @@ class HypnogramsTask(Task[Annotations]):
             if form in metrics
         }
 
-    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         """One simulated night from each model for each real one."""
         import pandas as pd
 
@@ -165,7 +165,7 @@ class HypnogramsTask(Task[Annotations]):
             nights.append(pd.DataFrame(times | simulated))
         return {"simulated": pd.concat(nights, ignore_index=True)}
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         from physiohmm.tasks.hypnograms.report import HypnogramsReport
 
         return HypnogramsReport("hypnograms", score="Log-likelihood per epoch")

@@ -80,7 +80,7 @@ class SegmentPredictor(Predictor[Trace, BankEstimator]):
         observed = f"band powers in frames of {size} samples" if size > 1 else "samples"
         return f"It observed {observed} at {self.framing.rate:g} Hz."
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         from physiohmm.tasks.segments.report import write_bank
 
         write_bank(document, name, self.estimator, self.framing)

@@ -97,7 +97,7 @@ class SegmentsTask(Task[Trace]):
 
         write_stretches(f"{stem}.segments", outcome.prediction.annotations)
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         from physiohmm.tasks.segments.report import SegmentsReport
 
         return SegmentsReport("classes of segments", "segment")

@@ -208,7 +208,7 @@ class SleepTask(TabularTask):
 
         return sleep_metrics(outcomes, list(map(self.references, outcomes)), self.stages, rng)
 
-    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         from physiohmm.tasks.sleep.scoring import tables
         from physiohmm.tasks.sleep.scoring.review import review_table
 
@@ -228,14 +228,14 @@ class SleepTask(TabularTask):
         export_hypnogram(Path(f"{stem}.edf"), outcome.prediction)
         export_review(reviews / f"{stem.name}.edf", outcome)
 
-    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> "Night":
+    def night(self, epochs: Annotations, paths: Integers, lights: Lights) -> Night:
         from physiohmm.measures.night import Night
 
         stages = self.stages_named(epochs.names)
         is_trimmed = self.settings.trim_wake is not None and stages.wake is not None
         return Night.of(epochs, paths, stages, lights, stages.wake if is_trimmed else None)
 
-    def summary_by_stage(self, features: FeatureTable, night: "Night") -> dict[str, float]:
+    def summary_by_stage(self, features: FeatureTable, night: Night) -> dict[str, float]:
         from physiohmm.measures.heart import hrv_by_stage
         from physiohmm.measures.heartbeats import Heartbeats
 
@@ -244,7 +244,7 @@ class SleepTask(TabularTask):
         end = features.onsets[-1] + night.epoch
         return hrv_by_stage(Heartbeats(features.beats, None, end, features.unusable_ecg), night)
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         from physiohmm.tasks.sleep.report.page import SleepReport
 
         return SleepReport("sleep staging")

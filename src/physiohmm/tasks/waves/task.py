@@ -81,7 +81,7 @@ class WavesTask(Task[Leads]):
     def metrics(self, outcomes: Sequence[Outcome], rng: np.random.Generator) -> dict[str, Any]:
         return wave_metrics(outcomes, rng)
 
-    def tables(self, outcomes: Sequence[Outcome]) -> "dict[str, pd.DataFrame]":
+    def tables(self, outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
         from physiohmm.tasks.waves.scoring.intervals import interval_tables
 
         return interval_tables(outcomes) | {"unusable": unusable_table(outcomes)}
@@ -96,7 +96,7 @@ class WavesTask(Task[Leads]):
 
         write_wave_boundaries(f"{stem}.waves", outcome.prediction.annotations)
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         from physiohmm.tasks.waves.report import WavesReport
 
         return WavesReport("ECG wave boundaries", "tick")

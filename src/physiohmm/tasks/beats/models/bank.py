@@ -34,7 +34,7 @@ class BeatBankPredictor(Predictor[Beats, BankEstimator]):
         probabilities = self.estimator.predict_proba(steps(features.shapes))
         return prediction_of(features, probabilities.argmax(axis=1), probabilities)
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         from physiohmm.tasks.beats.report import write_bank
 
         write_bank(document, name, self.estimator)
@@ -52,7 +52,7 @@ def shape_sample(
     """Some beats of each class, as the segments (beats, steps, features) that `observed` gives."""
     sample = balanced_sample(data.labels, rng)
     classes = [labels[rows] for labels, rows in zip(data.labels, sample, strict=True)]
-    return TrainingSet(list(map(observed, data.sequences, sample)), classes, LABELS)
+    return TrainingSet(list(map(observed, data.sequences, sample, strict=True)), classes, LABELS)
 
 
 def balanced_sample(

@@ -28,7 +28,7 @@ class Excerpt:
         """The normal beats that follow a normal one."""
         return np.asarray((self.labels == N) & (np.roll(self.labels, 1) == N))
 
-    def piece(self, length: int, rng: np.random.Generator) -> "Excerpt":
+    def piece(self, length: int, rng: np.random.Generator) -> Excerpt:
         """A copy of at most `length` successive beats."""
         rows = np.arange(len(self))[rng.integers(max(len(self) - length, 0) + 1) :][:length]
         return Excerpt(self.shapes[rows], self.intervals[rows], self.labels[rows])

@@ -200,7 +200,7 @@ class BeatHybridPredictor(Predictor[Beats, HybridEstimator[Hybrid, Beats, Floats
     def predict(self, features: Beats, decoder: str) -> Prediction:
         return decoded_beats(features, self.estimator.lattice(features), decoder)
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         from physiohmm.tasks.beats.report import write_bank
 
         trees = self.estimator.classifier

@@ -56,7 +56,7 @@ def heart_table(
         columns |= rhythm_columns(beats[1:][whole], intervals[whole], middles)
     if "hrv_" in prefixes:
         is_sinus = ~_mostly_irregular(
-            Heartbeats(beats, None, beats.max(initial=0), unusable), middles
+            Heartbeats(beats, None, float(beats.max(initial=0)), unusable), middles
         )
         cycles = cycle_columns(beats, middles)
         columns |= {name: np.where(is_sinus, values, np.nan) for name, values in cycles.items()}

@@ -42,7 +42,7 @@ class HistoryCovariates:
     memories: Floats
 
     @classmethod
-    def suiting(cls, nights: Sequence[Integers], stages: StageSet) -> "HistoryCovariates":
+    def suiting(cls, nights: Sequence[Integers], stages: StageSet) -> HistoryCovariates:
         """With the knots of the sleep so far spread over a usual one of these nights."""
         slept = np.median([((night >= 0) & (night != stages.wake)).sum() for night in nights])
         knots = [np.array(k, float) for k in (np.multiply(_SLEPT, slept), _IN_BOUT, _SINCE_REM)]

@@ -20,7 +20,7 @@ def pieces(night: Example[FeatureTable], length: int) -> Iterator[Example[Featur
     """The night in pieces of about so many epochs, each a recording of its own."""
     n_epochs = len(night.features.onsets)
     edges = np.linspace(0, n_epochs, max(round(n_epochs / length), 1) + 1).astype(int)
-    for piece in map(slice, edges[:-1], edges[1:]):
+    for piece in map(slice, edges[:-1], edges[1:], strict=True):
         reference = night.reference and night.reference.cut(piece)
         yield replace(night, features=night.features.cut(piece), reference=reference)
 
@@ -44,8 +44,7 @@ def shortened_or_with_lost_channels(
         length = random_length(rng) if rng.random() < 0.5 or n_channels == 1 else _LONGEST
         for piece in pieces(night, length):
             if rng.random() < _SHARE_ALTERED:
-                n_lost = min(
-                    rng.choice([0, 1, 1, 1, 1, int(rng.integers(n_channels))]), n_channels - 1
-                )
+                drawn = rng.choice([0, 1, 1, 1, 1, int(rng.integers(n_channels))])
+                n_lost = min(int(drawn), n_channels - 1)
                 plans.append((piece, rng.permutation(n_channels) < n_lost))
     return Mapped(altered, plans)

@@ -44,7 +44,7 @@ def rate_fault(channel: str, rate: float) -> str | None:
     )
 
 
-def predictor() -> "AdaptiveSleepPredictor":
+def predictor() -> AdaptiveSleepPredictor:
     """The built-in model, read from its file."""
     model = TrainedModel.load(PATH).predictor
     assert isinstance(model, AdaptiveSleepPredictor)

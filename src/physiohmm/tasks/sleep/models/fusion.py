@@ -188,7 +188,7 @@ class FusedPredictor(SleepPredictor):
             f"{counted(self.n_subjects, 'training subject')} that they had not learnt from."
         )
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         assert self.calibration is not None
         weights = np.exp(self.calibration.log_weights[0, 1:]).reshape(-1, 2)
         rows = [

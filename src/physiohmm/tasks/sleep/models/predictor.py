@@ -56,7 +56,7 @@ class Start:
         The place of each of its stages among the model's.
     """
 
-    predictor: "SleepPredictor"
+    predictor: SleepPredictor
     places: Integers
 
     def probabilities(self, features: FeatureTable, n_labels: int) -> Floats:
@@ -127,7 +127,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
         values = self.scaling(values)
         if self.shows_conditions:
             missing = self.inputs.missing(lost)
-            shortness = max(np.log(_LONG / max((~missing[period]).sum(), 1)), 0)
+            shortness = max(np.log(_LONG / max(int((~missing[period]).sum()), 1)), 0)
             values = np.column_stack([values, _FLAG * lost, np.full(len(lost), 2 * shortness)])
             if self.start:
                 values = np.hstack(
@@ -352,7 +352,7 @@ class SleepPredictor(Predictor[FeatureTable, ChainEstimator[Any, Floats, Any, An
             )
         return " ".join(sentences)
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         from physiohmm.tasks.sleep.report.models import write_model
 
         write_model(document, data, name, self)

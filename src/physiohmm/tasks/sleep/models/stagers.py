@@ -61,7 +61,7 @@ class StagerPredictor(Predictor[FeatureTable, StagerEstimator]):
     epoch: float
 
     @classmethod
-    def of(cls, stager: Stager, stages: StageSet, epoch: float) -> "StagerPredictor":
+    def of(cls, stager: Stager, stages: StageSet, epoch: float) -> StagerPredictor:
         estimator = StagerEstimator(stager, stager.version)
         estimator.labels, estimator.curves = stages.names, []
         return cls(estimator, epoch)
@@ -90,7 +90,7 @@ class StagerPredictor(Predictor[FeatureTable, StagerEstimator]):
             details=details | {"novelty": np.array(np.nan), "notes": np.array(staging.notes, str)},
         )
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         document.text(f"This model {self.estimator.describe()}")
 
     def _staging(self, features: FeatureTable) -> Staging:

@@ -149,7 +149,7 @@ def _bouts(document: Document, nights: Sequence[Outcome], stages: StageSet, draw
         kinds, lengths = _scored_bouts(paths, references)
         for axes, stage in zip(grid, order, strict=True):
             epochs, counts = np.unique(lengths[kinds == stage], return_counts=True)
-            lasting = counts[::-1].cumsum()[::-1] / max(counts.sum(), 1)
+            lasting = counts[::-1].cumsum()[::-1] / max(int(counts.sum()), 1)
             if len(epochs):  # All bouts last at least one epoch, and none outlasts the longest.
                 epochs, lasting = np.r_[0.5, epochs, epochs[-1]], np.r_[1, lasting, 0]
             (lines[source],) = axes.step(epochs * minutes, lasting, dashes, color=colour)

@@ -34,7 +34,7 @@ def sleep_metrics(
         for way in predictions[0].alternatives
     }
     probabilities = [prediction.probabilities for prediction in predictions]
-    bins = np.sum(list(map(agreement.calibration, references, probabilities)), axis=0)
+    bins = np.sum(list(map(agreement.calibration, references, probabilities, strict=True)), axis=0)
     has_probabilities = any(((night > 0) & (night < 1)).any() for night in probabilities)
     scored_by_several = [
         (outcome.subject, outcome.reference.scorings, outcome.prediction.annotations.labels)

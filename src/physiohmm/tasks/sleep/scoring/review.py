@@ -33,7 +33,7 @@ class ReviewItem(NamedTuple):
     clock: str | None
 
 
-def review_table(outcomes: Iterable[Outcome]) -> "pd.DataFrame":
+def review_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
     """The `review_items` of each night."""
     import pandas as pd
 
@@ -75,10 +75,10 @@ def review_items(outcome: Outcome) -> Iterator[ReviewItem]:
             outcome.recording,
             rank,
             onset,
-            duration=hypnogram.durations[item].sum(),
+            duration=float(hypnogram.durations[item].sum()),
             label=hypnogram.names[label],
             alternative=hypnogram.names[rivals.argmax()],
-            expected_errors=round(doubt[item].sum(), 3),
+            expected_errors=float(round(doubt[item].sum(), 3)),
             first_epoch=numbers[item[0]],
             last_epoch=numbers[item[-1]],
             clock=clock,

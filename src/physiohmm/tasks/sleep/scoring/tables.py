@@ -42,7 +42,7 @@ def scored_labels(prediction: Prediction) -> Integers:
     return np.where(unscored_epochs(prediction), -1, prediction.annotations.labels)
 
 
-def statistics_table(outcomes: Iterable[Outcome], stages: StageSet) -> "pd.DataFrame":
+def statistics_table(outcomes: Iterable[Outcome], stages: StageSet) -> pd.DataFrame:
     """The `night_statistics` of each night."""
     import pandas as pd
 
@@ -83,11 +83,18 @@ def night_statistics(outcome: Outcome, stages: StageSet) -> Iterator[Statistic]:
             low = high = np.nan
         by_reference = expected[name][0] if name in expected else np.nan
         yield Statistic(
-            outcome.recording, outcome.subject, name, values[0], mean, low, high, by_reference
+            outcome.recording,
+            outcome.subject,
+            name,
+            values[0],
+            float(mean),
+            low,
+            high,
+            by_reference,
         )
 
 
-def statistics_agreement(statistics: "pd.DataFrame") -> dict[str, Any]:
+def statistics_agreement(statistics: pd.DataFrame) -> dict[str, Any]:
     """For each statistic: means, Bland-Altman bias and limits, and the intervals' coverage."""
     agreement: dict[Any, dict[str, Any]] = {}
     compared = statistics.dropna(subset=["decoded", "mean", "reference"])
@@ -123,7 +130,7 @@ def _interval_scores(low: Floats, high: Floats, reference: Floats) -> dict[str, 
     }
 
 
-def nights_table(outcomes: Iterable[Outcome]) -> "pd.DataFrame":
+def nights_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
     """A row for each night: epochs, those that lack all channels or any, confidence, novelty."""
     import pandas as pd
 

@@ -70,7 +70,7 @@ class WavePredictor(Predictor[Leads, ChainEstimator[Any, Floats, Any, Any]]):
     def describe_inputs(self) -> str:
         return "Its states formed a cardiac cycle."
 
-    def write_details(self, document: "Document", data: "ReportData", name: str) -> None:
+    def write_details(self, document: Document, data: ReportData, name: str) -> None:
         from physiohmm.tasks.waves.report import write_cycle
 
         write_cycle(document, name, self.estimator)
