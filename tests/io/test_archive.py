@@ -77,5 +77,5 @@ def test_a_huge_declared_array_is_refused_before_it_is_allocated(tmp_path, shape
 def test_an_index_without_bounds_is_refused(tmp_path, index):
     with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("index.json", index)
-    with pytest.raises(InputError, match=r"recursion|unpacks to"):
+    with pytest.raises(InputError, match=r"Stack overflow|unpacks to"):
         archive.load(tmp_path / "x.npz")

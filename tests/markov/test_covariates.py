@@ -68,7 +68,7 @@ def test_fitting_recovers_the_chain_and_agrees_with_scikit_learn():
         [table[1:][path[:-1] == 1] for path, table in zip(paths, tables, strict=True)]
     )
     after = np.concatenate([path[1:][path[:-1] == 1] for path in paths])
-    peer = LogisticRegression(C=1e9, tol=1e-8).fit(rows / [1, 70], after)
+    peer = LogisticRegression(alpha=1e-9, tol=1e-8).fit(rows / [1, 70], after)
     assert_allclose(fitted.transitions(rows)[:, 1], peer.predict_proba(rows / [1, 70]), atol=1e-3)
 
 

@@ -23,6 +23,9 @@ _NOTICES = {
     "Nothing to be done": "Nothing to be done.",
 } | STOP_MESSAGES
 
+# Its usual lock would start a helper process, which can outlive the run.
+tqdm.set_lock(threading.RLock())
+
 
 class Progress(logging.Handler):
     """Shows Snakemake's log records as progress on `stream`, with the first few warnings."""
@@ -33,6 +36,7 @@ class Progress(logging.Handler):
         self._bar: Any = None
         self._done, self._total, self._tenth_shown = 0, 1, -1
         self._warnings: set[str] = set()
+        self._noticed: set[str] = set()
         self._has_ended = threading.Event()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -47,7 +51,8 @@ class Progress(logging.Handler):
             self._warn(shorten(message, 300))
         else:
             for beginning, notice in _NOTICES.items():
-                if message.startswith(beginning):
+                if message.startswith(beginning) and notice not in self._noticed:
+                    self._noticed.add(notice)
                     self._write(notice)
 
     def close(self) -> None:
