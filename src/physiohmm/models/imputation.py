@@ -1,6 +1,7 @@
 """Filling in a lost channel's inputs from those that remain."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,13 +39,20 @@ class Imputer:
             alike, known = rows & (lost == unknown).all(axis=1), ~unknown
             rows &= ~alike
             given, means = self.scaling(values[alike])[:, known], self.means[:, known]
-            precision = np.linalg.inv(self.covariance[np.ix_(known, known)])
+            precision, slopes = _regression(self, unknown.tobytes())
             bias = np.log(self.shares) - (means @ precision * means).sum(axis=1) / 2
             expected = np.exp(log_softmax(given @ precision @ means.T + bias)) @ self.means
-            slopes = precision @ self.covariance[np.ix_(known, unknown)]
             filled = expected[:, unknown] + (given - expected[:, known]) @ slopes
             values[np.ix_(alike, unknown)] = self.scaling.centre[unknown] + filled * spread[unknown]
         return values
+
+
+@lru_cache(maxsize=16)  # The same channels are lost in night after night.
+def _regression(imputer: Imputer, unknown_flags: bytes) -> tuple[Floats, Floats]:
+    """The precision of the known inputs, and the slopes of the unknown ones on them."""
+    unknown = np.frombuffer(unknown_flags, bool)
+    precision = np.linalg.inv(imputer.covariance[np.ix_(~unknown, ~unknown)])
+    return precision, precision @ imputer.covariance[np.ix_(~unknown, unknown)]
 
 
 def fit_imputer(values: Floats, labels: Integers, shrinkage: float) -> Imputer:
