@@ -62,7 +62,7 @@ def test_fitting_gives_the_model_of_a_study(tmp_path, signals, settings):
             physiohmm.read_hypnogram,
             [row["annotation"] for row in signals],
             recordings,
-            strict=False,
+            strict=True,
         )
     )
     pd.testing.assert_frame_equal(features[0], pd.read_parquet(results / "features/n1.parquet"))

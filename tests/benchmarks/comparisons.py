@@ -58,7 +58,6 @@ def false_findings(n_treated, seed):
 
 
 def null():
-    measured()
     with Pool(2) as pool:
         for name, n_treated in {"halves": 39, "10 against 68": 10, "paired": 0}.items():
             shares = np.mean(

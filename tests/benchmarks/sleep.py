@@ -217,7 +217,6 @@ def builtin(pool):
 
 
 if __name__ == "__main__":
-    nights()
     with Pool(2) as workers:
         match sys.argv[2]:
             case "small":

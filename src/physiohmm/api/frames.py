@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeIs
 
 import numpy as np
 from pydantic import ValidationError
@@ -31,12 +31,10 @@ from physiohmm.tasks.settings import TaskSettings
 from physiohmm.tasks.sleep.task import SleepTask
 
 if TYPE_CHECKING:
-    from typing import TypeIs
-
     import pandas as pd
 
 Stages = str | Sequence[str] | Mapping[str, Sequence[str]]
-type Table = "pd.DataFrame | Path | str"
+type Table = pd.DataFrame | Path | str
 
 _TIME_OF_DAY, _CROPPED = "start_time_of_day", "seconds_cropped"
 

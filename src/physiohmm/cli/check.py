@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
-from tqdm import tqdm
-
+from physiohmm.cli.bars import tqdm
 from physiohmm.errors import InputError
 from physiohmm.io.records import Audit, Facts
 from physiohmm.models.settings import Trained

@@ -9,8 +9,8 @@ from textwrap import shorten
 from typing import Any, TextIO
 
 from snakemake_interface_logger_plugins.common import LogEvent
-from tqdm import tqdm
 
+from physiohmm.cli.bars import tqdm
 from physiohmm.cli.failures import STOP_MESSAGES
 from physiohmm.pipeline.workflow import Run
 from physiohmm.wording import listed
@@ -22,9 +22,6 @@ _NOTICES = {
     "Creating conda environment": "Creating the conda environment, which takes some minutes.",
     "Nothing to be done": "Nothing to be done.",
 } | STOP_MESSAGES
-
-# Its usual lock would start a helper process, which can outlive the run.
-tqdm.set_lock(threading.RLock())
 
 
 class Progress(logging.Handler):

@@ -47,7 +47,9 @@ def within(times: Floats, spans: Floats) -> Booleans:
     return np.asarray(begun > np.searchsorted(np.sort(spans[:, 1]), times))
 
 
-def detection_scores(hits: int, reference: int, predicted: int) -> dict[str, Any]:
+def detection_scores(
+    hits: int | np.integer, reference: int | np.integer, predicted: int | np.integer
+) -> dict[str, Any]:
     """Sensitivity, precision and F1, from the numbers of matched, true and predicted events."""
     shares = ratio(
         np.array([hits, hits, 2 * hits]), np.array([reference, predicted, reference + predicted])

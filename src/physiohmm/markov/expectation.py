@@ -49,13 +49,9 @@ def expected_counts(
         )
         likelihoods[numbers] += logs
         for number, *model_counts in zip(numbers, *counts, strict=True):
-            totals[number] = Counts(
-                *(
-                    map(np.add, totals[number], model_counts, strict=True)
-                    if number in totals
-                    else model_counts
-                )
-            )
+            if number in totals:
+                model_counts = list(map(np.add, totals[number], model_counts, strict=True))
+            totals[number] = Counts(*model_counts)
     return likelihoods, [totals[number] for number in range(len(models))]
 
 

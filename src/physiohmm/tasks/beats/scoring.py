@@ -45,10 +45,8 @@ def ec57(table: Integers) -> dict[str, Any]:
         # The standard neither rewards nor blames V for a fusion beat, nor S or V for a Q.
         excused = {"V": [_F, _Q], "S": [_Q]}.get(name, [])
         called = np.delete(table[:, label], excused).sum()
-        classes[name] = detection_scores(table[label, label], int(table[label].sum()), int(called))
-    detection = detection_scores(
-        int(table[:-1, :-1].sum()), int(table[:-1].sum()), int(table[:, :-1].sum())
-    )
+        classes[name] = detection_scores(table[label, label], table[label].sum(), called)
+    detection = detection_scores(table[:-1, :-1].sum(), table[:-1].sum(), table[:, :-1].sum())
     return {"detection": detection, "ec57": classes}
 
 

@@ -18,14 +18,14 @@ _WIDE_ONSET = -0.09  # seconds from the centre of a wide complex
 def ectopy(excerpt: Excerpt, donor: Floats, rng: np.random.Generator) -> None:
     """Ventricular beats, alone and in runs."""
     ectopic = premature_beats(excerpt, rng.uniform(0.5, 1.1), rng)
-    excerpt.shapes[ectopic] = _one_focus(donor, int(ectopic.sum()), rng)
+    excerpt.shapes[ectopic] = _one_focus(donor, ectopic.sum(), rng)
     excerpt.labels[ectopic] = V
 
 
 def fusion(excerpt: Excerpt, donor: Floats, rng: np.random.Generator) -> None:
     """Beats that come on time, and are partly normal and partly ventricular."""
     fused = excerpt.episodes(log_uniform(2, 40, rng), 1, rng) & excerpt.sinus
-    wide = _without_p(_one_focus(donor, int(fused.sum()), rng))
+    wide = _without_p(_one_focus(donor, fused.sum(), rng))
     share = rng.uniform(0.25, 0.6, (fused.sum(), 1))
     excerpt.shapes[fused] += share * (wide - _without_p(excerpt.shapes[fused]))
     excerpt.retime(fused, rng.uniform(0.92, 1), 0, rng)
@@ -36,7 +36,7 @@ def bundle_branch_block(excerpt: Excerpt, donor: Floats, rng: np.random.Generato
     """Wide complexes that follow the excerpt's own P waves, or fibrillation."""
     conducted = np.isin(excerpt.labels, [N, S])
     atrial = delayed(p_waves(excerpt.shapes[conducted]), -int(rng.integers(4)))
-    wide = _without_p(_one_focus(donor, int(conducted.sum()), rng))
+    wide = _without_p(_one_focus(donor, conducted.sum(), rng))
     excerpt.shapes[conducted] = wide + rng.uniform(0.4, 1) * atrial
     if (draw := rng.random()) < 0.15:
         fibrillation(excerpt, rng)
@@ -49,7 +49,7 @@ def pacing(excerpt: Excerpt, donor: Floats, rng: np.random.Generator) -> None:
     paced = np.isin(excerpt.labels, [N, Q])
     if rng.random() < 0.5:
         paced &= excerpt.episodes(log_uniform(3, 50, rng), log_uniform(5, 100, rng), rng)
-    excerpt.shapes[paced] = _one_focus(donor, int(paced.sum()), rng)
+    excerpt.shapes[paced] = _one_focus(donor, paced.sum(), rng)
     interval = float(np.median(excerpt.intervals)) * rng.uniform(1, 1.2)
     excerpt.hold_rate(paced, max(interval, 0.65), rng)
     excerpt.labels[paced] = Q
@@ -71,7 +71,7 @@ def pacing_with_spikes(excerpt: Excerpt, donor: Floats, rng: np.random.Generator
     excerpt.shapes[paced] += delayed(atrial[paced], rng.integers(-20, 70, (paced.sum(), 1)))
 
 
-def _one_focus(donor: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _one_focus(donor: Floats, count: int | np.integer, rng: np.random.Generator) -> Floats:
     """(count, samples) beats that resemble one of the donor's, as another lead might see them."""
     distances = ((donor - donor[rng.integers(len(donor))]) ** 2).sum(axis=1)
     rows = rng.choice(np.argsort(distances)[: max(5, len(donor) // 3)], count)
